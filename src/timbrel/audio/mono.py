@@ -1,0 +1,42 @@
+"""Folding several channels into one without losing the speech."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+from timbrel.audio.resample import resampled
+
+
+class Source(Protocol):
+    """Audio that can be read more than once: a file, or samples in memory."""
+
+    @property
+    def rate(self) -> int: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    def blocks(self) -> Iterator[np.ndarray]: ...
+
+
+def mixing_weights(source: Source) -> np.ndarray:
+    """(channels,) weights of a mean that leaves out dead channels and flips inverted ones."""
+    if source.channels == 1:
+        return np.ones(1, np.float32)
+    covariance = np.zeros((source.channels, source.channels))
+    for block in source.blocks():
+        centred = block - block.mean(axis=1, keepdims=True, dtype=np.float64)
+        covariance += centred @ centred.T
+    power = covariance.diagonal()
+    loudest = power.argmax()
+    alive = power >= 1e-3 * power[loudest]
+    inverted = covariance[loudest] < -0.3 * np.sqrt(power * power[loudest])
+    return (np.where(inverted, -1, 1) * alive / alive.sum()).astype(np.float32)
+
+
+def mono_blocks(source: Source, rate: int) -> Iterator[np.ndarray]:
+    """The source as (samples,) blocks of one channel at `rate`."""
+    weights = mixing_weights(source)[None]
+    mixed = (weights @ block for block in source.blocks())
+    return (block[0] for block in resampled(mixed, source.rate, rate, 1))

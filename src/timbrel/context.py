@@ -1,0 +1,11 @@
+"""How far an operation on frames reaches."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Context:
+    past: int  # an output frame depends on this many earlier input frames
+    future: int  # and on this many later ones
+    stride: int = 1  # a block must start on a multiple of this
+    multiple: int = 1  # and its length must be a multiple of this

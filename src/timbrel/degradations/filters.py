@@ -1,0 +1,77 @@
+"""Linear faults: band limits, colouration and rooms."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def rms(samples: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(samples**2))) + 1e-12
+
+
+def shape(samples: np.ndarray, rate: int, gain: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Apply a zero-phase filter, given as the gain at each frequency in Hz."""
+    size = fft.next_fast_len(len(samples), real=True)
+    hz = np.linspace(1, rate / 2, size // 2 + 1, dtype=np.float32)
+    return fft.irfft(fft.rfft(samples, size) * gain(hz).astype("f4"), size)[: len(samples)]
+
+
+def _roll_off(ratio: np.ndarray, order: float) -> np.ndarray:
+    """A Butterworth magnitude, at `ratio` times the cut-off."""
+    return (1 + np.exp((2 * order * np.log(ratio)).clip(-40, 40))) ** -0.5
+
+
+def colour(samples: np.ndarray, rate: int, rng: Generator, spread_db: float) -> np.ndarray:
+    """A smooth random equaliser, as of an unknown microphone."""
+    knots = np.linspace(np.log(200), np.log(rate / 2 + 200), rng.integers(3, 12))
+    log_gains = rng.normal(0, spread_db / 8.686, len(knots))
+    log_gains -= log_gains[: len(knots) // 2 + 1].mean()
+    return shape(samples, rate, lambda hz: np.exp(np.interp(np.log(hz + 200), knots, log_gains)))
+
+
+def muffle(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    cut_off, order = log_uniform(rng, 700, 5000), log_uniform(rng, 1, 6)
+    return shape(samples, rate, lambda hz: _roll_off(hz / cut_off, order))
+
+
+def band_limit(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """The steep cut of a low sample rate or a transmission channel."""
+    cut_off = rng.choice([3700, 7600, log_uniform(rng, 2300, 11000)], p=[0.2, 0.25, 0.55])
+    order = log_uniform(rng, 6, 150)
+    return shape(samples, rate, lambda hz: _roll_off(hz / float(cut_off), order))
+
+
+def thin(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """Lose the bass."""
+    cut_off, order = log_uniform(rng, 120, 550), log_uniform(rng, 1.5, 8)
+    return shape(samples, rate, lambda hz: _roll_off(cut_off / hz, order))
+
+
+def room_response(rate: int, rng: Generator) -> np.ndarray:
+    """Direct sound, sparse early echoes, and a diffuse tail whose treble dies first."""
+    decay_s = log_uniform(rng, 0.15, 1.6)
+    time = np.arange(int(min(decay_s, 1.0) * rate), dtype=np.float32) / rate
+    density = (0.01 + (time / rng.uniform(0.01, 0.08)) ** 2).clip(max=1)
+    echoes = rng.standard_normal(len(time), np.float32) * (rng.random(len(time)) < density)
+    echoes *= (time > rng.uniform(0.002, 0.02)) / np.sqrt(density)
+    crossover = log_uniform(rng, 500, 5000)
+    bass = shape(echoes, rate, lambda hz: _roll_off(hz / crossover, 1) ** 2)
+    treble_s = decay_s * rng.uniform(0.4, 1)
+    tail = bass * np.exp(-6.9 * time / decay_s) + (echoes - bass) * np.exp(-6.9 * time / treble_s)
+    response = colour(tail, rate, rng, 3)
+    response *= 10 ** (rng.uniform(-14, 8) / 20) / np.linalg.norm(response)
+    response[0] += 1
+    return response
+
+
+def reverberate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    response = room_response(rate, rng)
+    size = fft.next_fast_len(len(samples) + len(response), real=True)
+    wet = fft.irfft(fft.rfft(samples, size) * fft.rfft(response, size), size)[: len(samples)]
+    return wet * (rms(samples) / rms(wet))

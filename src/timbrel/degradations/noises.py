@@ -1,0 +1,53 @@
+"""Synthetic noises, at no particular level."""
+
+import numpy as np
+from numpy.random import Generator
+
+from timbrel.degradations.filters import colour, log_uniform, shape
+
+
+def _wander(length: int, rate: int, rng: Generator, per_second: float) -> np.ndarray:
+    """A random curve of about unit spread that turns `per_second` times a second."""
+    knots = rng.standard_normal(int(length / rate * per_second) + 2)
+    return np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots)
+
+
+def hiss(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """Anything from rumble to tape hiss, steady or swelling."""
+    slope, corner = rng.uniform(-1.3, 0.2), log_uniform(rng, 20, 500)
+    noise = shape(rng.standard_normal(length, np.float32), rate, lambda hz: (hz + corner) ** slope)
+    if rng.random() < 0.5:
+        noise = colour(noise, rate, rng, 6)
+    if rng.random() < 0.3:
+        noise *= np.exp(rng.uniform(0, 0.7) * _wander(length, rate, rng, log_uniform(rng, 0.5, 12)))
+    return noise
+
+
+def hum(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """Mains hum or buzz with its harmonics."""
+    period = round(rate / (rng.choice([50, 60, 100, 120]) * rng.uniform(0.97, 1.03)))
+    orders = np.arange(1, period // 2)
+    harmonics = rng.standard_normal((len(orders), 2)) @ [1, 1j] * orders ** rng.uniform(-2.5, -0.5)
+    harmonics[int(log_uniform(rng, 3, len(orders))) :] = 0
+    return np.resize(np.fft.irfft(np.r_[0, harmonics], period).astype("f4"), length)
+
+
+def whistle(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """A few lone tones, as from radio interference, brakes or machines."""
+    tones = np.zeros(length, np.float32)
+    for _ in range(rng.integers(1, 4)):
+        drift = rng.choice([0, 0.02]) * _wander(length, rate, rng, 2)
+        cycles = np.cumsum(log_uniform(rng, 300, 0.4 * rate) * (1 + drift) / rate)
+        swell = np.exp(rng.uniform(0, 1) * _wander(length, rate, rng, 2))
+        tones += np.sin(2 * np.pi * (cycles % 1).astype("f4")) * swell
+    return tones
+
+
+def crackle(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """The clicks and pops of a disc."""
+    clicks = np.zeros(length, np.float32)
+    count = 1 + rng.poisson(log_uniform(rng, 1, 150) * length / rate)
+    clicks[rng.integers(length, size=count)] = rng.standard_t(3, count)
+    ring = int(log_uniform(rng, 1, 60))
+    click = rng.standard_normal(ring) * np.exp(-4 * np.arange(ring) / ring)
+    return np.convolve(clicks, click.astype("f4"))[:length]

@@ -1,0 +1,47 @@
+"""Reading the small validated documents: manifests, corpus indexes and recipes."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from timbrel.errors import TimbrelError
+
+Document = TypeVar("Document", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """A frozen group of settings in which an unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+def validate(data: Any, schema: type[Document], origin: object) -> Document:
+    try:
+        return schema.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise TimbrelError(f"{origin}: {key}: {first['msg']}") from None
+
+
+def check_format(found: object, newest: int, what: str) -> None:
+    if not isinstance(found, int) or found < 1:
+        raise TimbrelError(f"{what} has no valid format version")
+    if found > newest:
+        raise TimbrelError(
+            f"{what} has format {found}, but this Timbrel reads up to {newest}; upgrade Timbrel"
+        )
+
+
+def read_versioned(path: Path, schema: type[Document], newest: int, kind: str) -> Document:
+    """Read a JSON document that carries its version under "format"."""
+    if not path.is_file():
+        raise TimbrelError(f"{path.parent}: not a {kind} (it has no {path.name})")
+    try:
+        data = dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise TimbrelError(f"{path}: damaged (not a JSON object)") from None
+    check_format(data.get("format"), newest, f"{path.parent}: the {kind}")
+    return validate(data, schema, path)

@@ -1,0 +1,1 @@
+"""Signal processing shared by the runtime (numpy) and training (torch)."""

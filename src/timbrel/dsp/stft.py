@@ -1,0 +1,55 @@
+"""The short-time Fourier transform: a Hann window, a quarter of it as the hop, and no padding.
+
+So T frames span T + 3 hops.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from timbrel.dsp.arrays import Array, library, like
+from timbrel.dsp.melspec import FFT, MelSpec, filter_bank
+
+OVERLAP = 4
+
+
+@cache
+def _windows(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """For analysis and for synthesis. Four squared Hann windows sum to 1.5.
+
+    Only numpy's normalised transforms stay in float32, so these undo the normalisation.
+    """
+    hann = np.hanning(size + 1)[:-1].astype(np.float32)
+    return hann * size**0.5, hann / size**0.5 / 1.5
+
+
+def stft(samples: Array, size: int = FFT) -> Array:
+    """(..., samples) -> complex (..., frames, size / 2 + 1)."""
+    hop = size // OVERLAP
+    if isinstance(samples, np.ndarray):
+        frames = np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., ::hop, :]
+    else:
+        frames = samples.unfold(-1, size, hop)
+    return library(samples).fft.rfft(frames * like(_windows(size)[0], samples), norm="ortho")
+
+
+def istft(spectrum: Array) -> Array:
+    """Complex (..., frames, bins) -> (..., samples). Three hops at each end fade out."""
+    xp = library(spectrum)
+    frames = xp.fft.irfft(spectrum, norm="ortho")
+    *batch, count, size = frames.shape
+    frames *= like(_windows(size)[1], frames)
+    quarters = xp.moveaxis(frames.reshape(*batch, count, OVERLAP, -1), -2, 0)
+    shape = (*batch, count + OVERLAP - 1, size // OVERLAP)
+    hops = xp.zeros(shape, dtype=frames.dtype, device=frames.device)
+    for shift, quarter in enumerate(quarters):
+        hops[..., shift : shift + count, :] += quarter
+    return hops.reshape(*batch, -1)
+
+
+def log_mel(spectrum: Array, spec: MelSpec) -> Array:
+    """Complex (..., frames, BINS) -> (..., frames, bands), in the convention's own logarithm."""
+    xp = library(spectrum)
+    size = xp.sqrt(abs(spectrum) ** 2 + spec.epsilon) if spec.epsilon else abs(spectrum)
+    bands = size @ like(filter_bank(spec), size)
+    return xp.log(bands.clip(min=spec.floor)) / spec.nepers_per_unit

@@ -1,0 +1,1 @@
+"""The networks, in PyTorch. Needs the `train` extra."""

@@ -1,0 +1,125 @@
+"""Conformer blocks whose attention sees a fixed window, so that time is linear in length."""
+
+from typing import Literal
+
+import torch
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from timbrel.documents import Settings
+
+
+class ConformerSettings(Settings):
+    blocks: int = Field(gt=0)
+    width: int = Field(gt=0)
+    heads: int = Field(gt=0)
+    feed_forward: int = Field(gt=0)
+    window: int = Field(gt=0)  # attention sees this many steps, ending with the current one
+    kernel: int = Field(gt=0)
+    kernel_ahead: int = Field(ge=0)  # how many of the kernel's taps lie in the future
+    conv_norm: Literal["layer", "batch"] = "layer"
+    dropout: float = 0.0
+
+    @model_validator(mode="after")
+    def _check(self) -> "ConformerSettings":
+        if self.width % self.heads or self.kernel_ahead >= self.kernel:
+            raise ValueError("heads must divide width, and kernel_ahead be less than kernel")
+        return self
+
+    @property
+    def past(self) -> int:
+        return self.blocks * (self.window + self.kernel - self.kernel_ahead - 2)
+
+    @property
+    def future(self) -> int:
+        return self.blocks * self.kernel_ahead
+
+
+class TimeConv(nn.Conv2d):
+    """A convolution along time of (batch, steps, channels), with `ahead` taps in the future."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, ahead: int, groups: int = 1) -> None:
+        super().__init__(inputs, outputs, (1, kernel), groups=groups)
+        self.margins = (0, 0, kernel - 1 - ahead, ahead)
+
+    def forward(self, x: Tensor) -> Tensor:
+        image = functional.pad(x, self.margins)[:, None].permute(0, 3, 1, 2)  # channels last
+        return super().forward(image).permute(0, 2, 3, 1)[:, 0]
+
+
+class WindowedAttention(nn.Module):
+    """Self-attention over the last `window` steps. Each head prefers near steps by its own slope."""
+
+    bias: Tensor
+
+    def __init__(self, width: int, heads: int, window: int) -> None:
+        super().__init__()
+        self.heads, self.window = heads, window
+        self.project_in = nn.Linear(width, 3 * width)
+        self.project_out = nn.Linear(width, width)
+        age = torch.arange(window)[:, None] + window - torch.arange(2 * window)
+        slopes = torch.logspace(-1, -7, heads, base=2)[:, None, None]
+        bias = (-slopes * age).masked_fill((age < 0) | (age >= window), -1e4)
+        self.register_buffer("bias", bias, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(batch, steps, width) -> the same; `window` must divide steps."""
+        batch, _, width = x.shape
+        chunks = self.project_in(x).reshape(batch, -1, self.window, 3 * width)
+        query, own = chunks[..., :width], chunks[..., width:]
+        previous = functional.pad(own, (0, 0, 0, 0, 1, 0))[:, :-1]
+        key, value = torch.cat([previous, own], dim=2).chunk(2, dim=3)
+        query, key, value = (
+            part.reshape(-1, part.shape[2], self.heads, width // self.heads).transpose(1, 2)
+            for part in (query, key, value)
+        )
+        scores = query @ key.transpose(2, 3) * (width // self.heads) ** -0.5 + self.bias
+        mixed = scores.softmax(dim=3) @ value
+        return self.project_out(mixed.transpose(1, 2).reshape(batch, -1, width))
+
+
+class _TimeBatchNorm(nn.BatchNorm1d):
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.transpose(1, 2)).transpose(1, 2)
+
+
+class ConformerBlock(nn.Module):
+    def __init__(self, settings: ConformerSettings) -> None:
+        super().__init__()
+        width = settings.width
+
+        def branch(*layers: nn.Module) -> nn.Module:
+            return nn.Sequential(nn.LayerNorm(width), *layers, nn.Dropout(settings.dropout))
+
+        def feed_forward() -> nn.Module:
+            return branch(
+                nn.Linear(width, settings.feed_forward),
+                nn.SiLU(),
+                nn.Dropout(settings.dropout),
+                nn.Linear(settings.feed_forward, width),
+            )
+
+        self.first = feed_forward()
+        self.attention = branch(WindowedAttention(width, settings.heads, settings.window))
+        self.convolution = branch(
+            nn.Linear(width, 2 * width),
+            nn.GLU(),
+            TimeConv(width, width, settings.kernel, settings.kernel_ahead, groups=width),
+            nn.LayerNorm(width) if settings.conv_norm == "layer" else _TimeBatchNorm(width),
+            nn.SiLU(),
+            nn.Linear(width, width),
+        )
+        self.last = feed_forward()
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """(batch, steps, width) -> the same."""
+        x = x + 0.5 * self.first(x)
+        x = x + self.attention(x)
+        x = x + self.convolution(x)
+        return self.norm(x + 0.5 * self.last(x))
+
+
+def conformer(settings: ConformerSettings) -> nn.Sequential:
+    return nn.Sequential(*(ConformerBlock(settings) for _ in range(settings.blocks)))

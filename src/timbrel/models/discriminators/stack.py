@@ -1,0 +1,27 @@
+"""What every discriminator is made of, and what it returns."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Verdict(NamedTuple):
+    score: Tensor  # (batch, ...): towards 1 for real, 0 for generated
+    features: list[Tensor]
+
+
+class Stack(nn.Module):
+    """Layers that each give a feature map after a leaky ReLU, then a layer that scores."""
+
+    def __init__(self, layers: Iterable[nn.Module], score: nn.Module, slope: float = 0.2) -> None:
+        super().__init__()
+        self.layers, self.score, self.slope = nn.ModuleList(layers), score, slope
+
+    def forward(self, x: Tensor) -> Verdict:
+        features = []
+        for layer in self.layers:
+            x = functional.leaky_relu(layer(x), self.slope)
+            features.append(x)
+        return Verdict(self.score(x), features)

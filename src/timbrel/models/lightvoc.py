@@ -1,0 +1,130 @@
+"""LightVoc: Conformer blocks at the mel's frame rate, and no upsampling layer."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from timbrel.context import Context
+from timbrel.documents import Settings
+from timbrel.dsp import excitation, pitch
+from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.melspec import BINS, mel_spec
+from timbrel.models.conformer import ConformerSettings, TimeConv, conformer
+from timbrel.models.layout import cells, image
+from timbrel.models.network import Network
+
+
+class LightVocSettings(Settings):
+    kind: Literal["lightvoc"]
+    head: Literal["excitation", "polar"]
+    preset: str = "vocos"  # the polar head's one convention; the excitation head takes several
+    channels: int = 32  # of the excitation head's convolutions
+    conformer: ConformerSettings
+
+
+class PolarLightVoc(Network):
+    """The paper's generator, which predicts every bin's magnitude and phase outright."""
+
+    exported = ("magnitude", "angle")
+
+    def __init__(self, settings: LightVocSettings) -> None:
+        super().__init__()
+        middle = settings.conformer
+        self.features = mel_spec(settings.preset).bands
+        self.stem = TimeConv(self.features, middle.width, 7, 3)
+        self.conformer = conformer(middle)
+        self.head = TimeConv(middle.width, 2 * BINS, 7, 3)
+        self.context = Context(middle.past + 6, middle.future + 6, multiple=middle.window)
+
+    def forward(self, mel: Tensor) -> dict[str, Tensor]:
+        """(batch, frames, bands) -> magnitude and angle, each (batch, frames, BINS)."""
+        x = functional.leaky_relu(self.conformer(self.stem(mel)), 0.01)
+        log_magnitude, angle = self.head(x).float().chunk(2, dim=2)
+        return {"magnitude": log_magnitude.clamp(max=6).exp(), "angle": angle}
+
+
+class ExcitedLightVoc(Network):
+    """Names the pitch and shapes an excitation. It sees no absolute level, so any level works."""
+
+    ripples: Tensor
+    classes: Tensor
+    features = NATIVE.bands + 1
+    exported = ("pitch", "controls", "sharpening")
+    HINTS = 8  # values that the Conformer hands to each band of the head
+
+    def __init__(self, settings: LightVocSettings) -> None:
+        super().__init__()
+        middle, channels = settings.conformer, settings.channels
+        self.stem = nn.Conv2d(4, channels, (4, 3), padding=(0, 1))
+        self.band_bias = nn.Parameter(0.2 * torch.randn(excitation.BANDS, channels))
+        self.ripple_out = nn.Linear(channels, 2)
+        self.squeeze = nn.Linear(2 * NATIVE.bands + 1 + pitch.CLASSES, middle.width)
+        self.conformer = conformer(middle)
+        self.pitch_head = nn.Linear(middle.width, pitch.CLASSES)
+        self.expand = nn.Linear(middle.width, excitation.BANDS * self.HINTS)
+        self.hints_in = nn.Linear(self.HINTS + 2, channels)
+        self.mix = nn.Conv2d(channels, channels, (1, 3), padding=(0, 1))
+        self.head = nn.Linear(channels, len(excitation.CONTROLS) * excitation.SUBFRAMES + 2)
+        self.head.weight.data *= 0.1
+        nn.init.zeros_(self.head.bias)
+        self.register_buffer("ripples", torch.from_numpy(pitch.harmonic_ripples(NATIVE)), False)
+        self.register_buffer("classes", torch.arange(float(pitch.CLASSES)), False)
+        self.context = Context(middle.past + 2, middle.future + 2, multiple=middle.window)
+
+    def forward(self, features: Tensor) -> dict[str, Tensor]:
+        """From `common_input`, (batch, frames, 101):
+
+        pitch: (batch, frames), in cycles per sample; pitch_logits: (batch, frames, CLASSES).
+        controls: (batch, frames, CONTROLS, SUBFRAMES, BANDS), for `excitation.draft`.
+        sharpening: (batch, frames, bands), to add to an envelope that is blurred.
+        """
+        envelope, flag = features[..., :-1], features[..., -1:]
+        shape = (envelope - envelope.amax(2, keepdim=True)).clamp(min=-12) / 2.5 + 1.5
+        change = functional.pad(envelope[:, 1:] - envelope[:, :-1], (0, 0, 1, 0)).clamp(-5, 5)
+        local = functional.pad(torch.cat([_paired(shape), _paired(change)], 3), (0, 0, 0, 0, 1, 2))
+        local = cells(self.stem(image(local)))
+        local = local + self.band_bias.to(local.dtype)
+        salience = functional.linear(self.ripple_out(local.relu()).flatten(2), 0.25 * self.ripples)
+        x = self.conformer(self.squeeze(torch.cat([shape, change, flag, salience.float()], 2)))
+        logits = self.pitch_head(x).float() + salience.float()
+
+        ripple = logits.detach().softmax(2) @ self.ripples
+        hints = torch.cat([self.expand(x).unflatten(2, (-1, self.HINTS)), _paired(ripple)], 3)
+        mixed = cells(self.mix(image((local + self.hints_in(hints)).relu())))
+        parts = self.head(mixed.relu() + local).float()
+        pulse, turn, jitter, noise = parts[..., 2:].transpose(2, 3).chunk(4, dim=2)
+
+        # The gains start from the envelope itself, at this frame and halfway to the next.
+        here = _paired(envelope).mean(3)
+        following = torch.cat([here[:, 1:], here[:, -1:]], dim=1)
+        gain = torch.stack([here, (here + following) / 2], dim=2) + _bounded(pulse)
+        noise = _bounded(2 * noise - 1)
+        voiced = gain + functional.logsigmoid(-noise)
+        controls = [voiced, 2 * turn, voiced + _bounded(2 * jitter - 2), voiced + noise]
+        return {
+            "pitch": self._likeliest_pitch(logits.detach()),
+            "controls": torch.stack(controls, dim=2),
+            "sharpening": 0.5 * _bounded(parts[..., :2]).flatten(2),
+            "pitch_logits": logits,
+        }
+
+    def _likeliest_pitch(self, logits: Tensor) -> Tensor:
+        """The mean over the classes near the best one, which leaves other octaves out."""
+        near = (self.classes - logits.argmax(2, keepdim=True)).abs() <= 4
+        mean = (torch.where(near, logits, -1e4).softmax(2) * self.classes).sum(2)
+        return pitch.LOWEST * 2 ** (mean / pitch.CLASSES_PER_OCTAVE)
+
+
+def _paired(bands: Tensor) -> Tensor:
+    """(batch, frames, bands) -> (batch, frames, bands / 2, 2)."""
+    return bands.unflatten(2, (-1, 2))
+
+
+def _bounded(log_gain: Tensor) -> Tensor:
+    return 6 * (log_gain / 6).tanh()
+
+
+def lightvoc(settings: LightVocSettings) -> Network:
+    return (ExcitedLightVoc if settings.head == "excitation" else PolarLightVoc)(settings)

@@ -1,0 +1,124 @@
+"""SelfRemaster's analysis network in compact form: a damaged mel in, the clean mel out."""
+
+from itertools import pairwise
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from timbrel.context import Context
+from timbrel.documents import Settings
+from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.pitch import CLASSES, harmonic_ripples
+from timbrel.models.conformer import ConformerSettings, conformer
+from timbrel.models.layout import cells, image
+from timbrel.models.network import Network
+
+FOLD = 2  # frames that the network treats as one step
+MEMORY = 32  # steps over which each band's recent mean and peak are taken
+QUIETEST, CENTRE, SPREAD = -9.5, -3.0, 2.5  # of an envelope at the nominal level
+
+
+class AnalysisSettings(Settings):
+    kind: Literal["selfremaster"]
+    channels: tuple[int, int, int]  # at 100, 50 and 25 bands
+    conformer: ConformerSettings
+
+
+class Residual(nn.Module):
+    def __init__(self, channels: int, kernel: tuple[int, int]) -> None:
+        super().__init__()
+        self.first = nn.Conv2d(channels, channels, kernel, padding=(kernel[0] // 2, kernel[1] // 2))
+        self.second = nn.Conv2d(channels, channels, (1, 3), padding=(0, 1))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(self.first(x).relu())
+
+
+class Analysis(Network):
+    """A 2-D U-Net, its weights shared across frequency, around Conformer blocks.
+
+    The middle also names the pitch, and the decoder is handed that pitch's harmonic ripple, which
+    keeps harmonics sharp where plain regression would blur them.
+    """
+
+    ripples: Tensor
+    features = NATIVE.bands
+    exported = ("envelope", "coherence")
+
+    def __init__(self, settings: AnalysisSettings) -> None:
+        super().__init__()
+        channels, middle = settings.channels, settings.conformer
+        top, flat = channels[0], channels[-1] * NATIVE.bands // 4
+        kernels = [(3, 3), (3, 3), (1, 7)]
+        self.stem = nn.Conv2d(FOLD + 2, top, (3, 5), padding=(1, 2))
+        self.band_bias = nn.Parameter(0.2 * torch.randn(NATIVE.bands, top))
+        self.encoder = nn.ModuleList(map(Residual, channels, kernels))
+        self.down = nn.ModuleList(
+            nn.Conv2d(fine, coarse, (1, 4), (1, 2), (0, 1)) for fine, coarse in pairwise(channels)
+        )
+        self.squeeze = nn.Linear(flat, middle.width)
+        self.conformer = conformer(middle)
+        self.expand = nn.Linear(middle.width, flat)
+        self.up = nn.ModuleList(nn.Linear(coarse, 2 * fine) for fine, coarse in pairwise(channels))
+        self.decoder = nn.ModuleList(map(Residual, channels, kernels))
+        self.ripple_out = nn.Linear(top, FOLD)
+        self.salience_in = nn.Linear(CLASSES, middle.width)
+        self.pitch_head = nn.Linear(middle.width, FOLD * CLASSES)
+        self.ripple_in = nn.Linear(FOLD, top)
+        self.head = nn.Linear(top, 5 * FOLD)
+        self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
+        convolutions = 5  # on the longest path, each one step wide to either side
+        self.context = Context(
+            past=FOLD * (middle.past + convolutions + MEMORY),
+            future=FOLD * (middle.future + convolutions + 1) - 1,
+            stride=FOLD,
+            multiple=FOLD * middle.window,
+        )
+
+    def forward(self, envelope: Tensor) -> dict[str, Tensor]:
+        """From a (batch, frames, bands) envelope at the nominal level:
+
+        envelope: (batch, frames, bands), that of the clean speech.
+        coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
+        pitch_logits: (batch, frames, CLASSES).
+        """
+        batch, _, bands = envelope.shape
+        heard = (envelope.clamp(min=QUIETEST) - CENTRE) / SPREAD
+        steps = heard.reshape(batch, -1, FOLD, bands).transpose(1, 2)  # (batch, FOLD, steps, bands)
+        recent = functional.pad(steps.mean(1, keepdim=True), (0, 0, MEMORY - 1, 0), "replicate")
+        mean = functional.avg_pool2d(recent, (MEMORY, 1), 1)
+        peak = functional.max_pool2d(recent, (MEMORY, 1), 1)
+        x = self.stem(image(cells(torch.cat([steps, mean, peak], dim=1)).contiguous()))
+        fine = self.encoder[0](x + self.band_bias.T[:, None].to(x.dtype))
+        medium = self.encoder[1](self.down[0](fine))
+        coarse = self.encoder[2](self.down[1](medium))
+
+        heard_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
+        salience = functional.linear(heard_ripple, 0.25 * self.ripples)
+        x = self.squeeze(cells(coarse).flatten(2)) + self.salience_in(salience.mean(2))
+        x = self.conformer(x)
+        pitch_logits = self.pitch_head(x).unflatten(2, (FOLD, CLASSES)) + salience
+        ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, FOLD, bands)
+
+        x = self.decoder[2](coarse + image(self.expand(x).unflatten(2, (bands // 4, -1))))
+        x = self.decoder[1](medium + image(_widen(self.up[1](cells(x)))))
+        x = _widen(self.up[0](cells(x))) + self.ripple_in(ripple.transpose(2, 3))
+        x = self.head(cells(self.decoder[0](fine + image(x))))
+        parts = x.transpose(2, 3).reshape(batch, -1, 5, bands).float()
+        trust, change, invented, voicing, coherence = parts.unbind(2)
+
+        invented = invented + voicing * ripple.flatten(1, 2)
+        kept = (trust + 1).sigmoid()
+        clean = kept * (heard + change) + (1 - kept) * invented
+        return {
+            "envelope": clean * SPREAD + CENTRE,
+            "coherence": coherence.sigmoid(),
+            "pitch_logits": pitch_logits.flatten(1, 2).float(),
+        }
+
+
+def _widen(x: Tensor) -> Tensor:
+    """Trade half the channels for twice the bands."""
+    return x.reshape(x.shape[0], -1, 2 * x.shape[2], x.shape[3] // 2)

@@ -1,0 +1,45 @@
+"""A run's checkpoint: tensors and plain values only, replaced atomically."""
+
+import io
+import os
+import pickle
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from timbrel.documents import check_format
+from timbrel.errors import TimbrelError
+from timbrel.files import staged
+
+FORMAT = 1
+NAME = "checkpoint.pt"
+
+
+def save_checkpoint(run: Path, state: dict[str, Any]) -> None:
+    packed = io.BytesIO()  # so that a full disk is a plain OSError
+    torch.save({"format": FORMAT, **state}, packed)
+    with staged(run / NAME) as draft, draft.open("wb") as file:
+        file.write(packed.getbuffer())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def load_tensors(path: Path) -> dict[str, Any]:
+    """Read a PyTorch file without running any code that it may hold."""
+    with path.open("rb") as file:
+        try:
+            state = torch.load(file, map_location="cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+            state = None
+    if not isinstance(state, dict):
+        raise TimbrelError(f"{path}: damaged, or not a checkpoint of plain tensors")
+    return state
+
+
+def load_checkpoint(run: Path) -> dict[str, Any]:
+    if not (run / NAME).is_file():
+        raise TimbrelError(f"{run}: not a training run (it has no {NAME})")
+    state = load_tensors(run / NAME)
+    check_format(state.get("format"), FORMAT, f"{run}: the checkpoint")
+    return state

@@ -1,0 +1,96 @@
+"""Recipes: everything that defines a training run, read from TOML."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from timbrel.degradations.chain import FaultOdds
+from timbrel.documents import Settings, validate
+from timbrel.errors import TimbrelError
+from timbrel.models.discriminators import DiscriminatorSettings
+from timbrel.models.kinds import NetworkSettings
+
+BUILT_IN = Path(__file__).with_name("recipes")
+
+
+class DataSettings(Settings):
+    batch: int = Field(gt=0)  # examples a step, in each process
+    frames: int = Field(gt=0)
+    speed: tuple[float, float] = (1, 1)  # the range of random speed changes, which shift pitch too
+    colour_db: float = 0  # the spread of a random equaliser on the clean speech
+    presets: dict[str, float] = Field(default_factory=dict)  # vocoders: each convention's share
+    blur: float = Field(0, ge=0, le=1)  # vocoders: the share of mels blurred like predicted ones
+    projection_steps: tuple[int, ...] = (1,)  # vocoders: each batch goes through one of these
+    faults: FaultOdds = FaultOdds()  # restorers
+
+
+class OptimiserSettings(Settings):
+    kind: Literal["muon", "adamw"] = "adamw"  # Muon leaves all but the hidden matrices to AdamW
+    rate: float = Field(gt=0)
+    betas: tuple[float, float] = (0.9, 0.99)
+    weight_decay: float = 0.01
+    clip_norm: float | None = None
+
+
+class ScheduleSettings(Settings):
+    steps: int = Field(gt=0)
+    warm_up_steps: int = 0
+    decay_from: float = Field(0.0, ge=0, lt=1)  # the share of the run after which rates fall
+    final: float = Field(0.05, gt=0)  # the share of each rate that is left at the end
+    decay: Literal["linear", "exponential"] = "linear"
+    average: float = Field(0.999, ge=0, lt=1)  # decay of the weight average that is exported
+
+    def factor(self, step: int, progress: float) -> float:
+        fall = min(1, max(0, progress - self.decay_from) / (1 - self.decay_from))
+        left = 1 - fall * (1 - self.final) if self.decay == "linear" else self.final**fall
+        return left * min(1, (step + 1) / (self.warm_up_steps + 1))
+
+
+class AdversarialSettings(Settings):
+    discriminators: list[DiscriminatorSettings] = Field(min_length=1)
+    optimiser: OptimiserSettings
+    start: float = Field(0.0, ge=0, le=1)  # the share of the run that comes before it
+    weight: float = 1.0
+    feature_weight: float = 2.0
+
+
+class Recipe(Settings):
+    seed: int = Field(0, ge=0)
+    network: NetworkSettings
+    data: DataSettings
+    losses: dict[str, float]
+    optimiser: OptimiserSettings
+    schedule: ScheduleSettings
+    adversarial: AdversarialSettings | None = None
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    return base | {
+        key: _merged(base[key], value)
+        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        else value
+        for key, value in changes.items()
+    }
+
+
+def _read(name: str) -> dict[str, Any]:
+    built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
+    path = built_in.get(name, Path(name))
+    if not path.is_file():
+        raise TimbrelError(f"no recipe {name!r}; give a TOML file or one of {', '.join(built_in)}")
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise TimbrelError(f"{path}: not valid TOML: {error}") from None
+    if (base := data.pop("extends", None)) is None:
+        return data
+    if not isinstance(base, str) or base not in built_in:
+        raise TimbrelError(f"{path}: extends must be one of {', '.join(built_in)}")
+    return _merged(_read(base), data)
+
+
+def load_recipe(name: str) -> Recipe:
+    """A built-in recipe by its name, or a TOML file by its path."""
+    return validate(_read(name), Recipe, f"recipe {name}")

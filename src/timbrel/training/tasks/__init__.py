@@ -1,0 +1,1 @@
+"""What is particular to training each kind of model: its examples and its losses."""
