@@ -1,0 +1,32 @@
+"""Timbrel restores damaged speech and vocodes mel spectrograms, fast, on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from timbrel.audio.buffer import Audio, load
+    from timbrel.errors import TimbrelError
+    from timbrel.mels.spectrogram import Mel, load_mel, mel
+    from timbrel.runtime.restorer import Restorer
+    from timbrel.runtime.vocoder import Vocoder
+
+__version__ = "0.1.0"
+__all__ = ["Audio", "Mel", "Restorer", "TimbrelError", "Vocoder", "load", "load_mel", "mel"]
+
+# Each name is imported when it is first used, so that the command starts quickly.
+_HOMES = {
+    "Audio": "audio.buffer",
+    "load": "audio.buffer",
+    "TimbrelError": "errors",
+    "Mel": "mels.spectrogram",
+    "load_mel": "mels.spectrogram",
+    "mel": "mels.spectrogram",
+    "Restorer": "runtime.restorer",
+    "Vocoder": "runtime.vocoder",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'timbrel' has no attribute {name!r}")
+    return getattr(import_module(f"timbrel.{_HOMES[name]}"), name)

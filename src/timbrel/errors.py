@@ -1,5 +1,23 @@
 """The one exception that Timbrel raises for bad input."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TimbrelError(ValueError):
     """Something the user can put right. The message is one line that names the cause."""
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put the name of a file before any error raised inside."""
+    try:
+        yield
+    except TimbrelError as error:
+        raise TimbrelError(f"{subject}: {error}") from None
+
+
+def explain(error: TimbrelError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

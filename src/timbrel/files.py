@@ -3,9 +3,11 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from timbrel.errors import TimbrelError
 
@@ -38,12 +40,32 @@ def staged_folder(path: Path) -> Iterator[Path]:
             path.rmdir()
 
 
-def find_files(folder: Path, suffixes: frozenset[str]) -> list[Path]:
-    """Every file under `folder` with one of the suffixes, in any letter case, but hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
-    )
+def find_files(folder: Path, wanted: Callable[[Path], bool], skip: Path | None = None) -> list[Path]:
+    """The wanted files under `folder`, in order, leaving out hidden ones and the folder `skip`."""
+    found, seen = [], {skip.resolve()} if skip else set()
+
+    def walk(here: Path) -> None:
+        seen.add(here.resolve())
+        for path in sorted(here.iterdir()):
+            if path.name.startswith("."):
+                continue
+            if path.is_dir() and path.resolve() not in seen:  # links are followed, but only once
+                walk(path)
+            elif path.is_file() and wanted(path):
+                found.append(path)
+
+    walk(folder)
+    return found
+
+
+def refuse_existing(path: Path, overwrite: bool, remedy: str = "pass --overwrite") -> None:
+    if path.is_dir():
+        raise TimbrelError(f"{path} is a folder")
+    if path.exists() and not overwrite:
+        raise TimbrelError(f"{path} already exists; {remedy} to replace it")
+
+
+def spool_beside(path: Path) -> IO[bytes]:
+    """Scratch space that moves from memory to the output's own disk once it grows."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return tempfile.SpooledTemporaryFile(8 << 20, dir=path.parent)

@@ -1,0 +1,1 @@
+"""Reading, resampling and writing audio, block by block."""

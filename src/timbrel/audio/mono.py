@@ -1,23 +1,11 @@
 """Folding several channels into one without losing the speech."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
 from timbrel.audio.resample import resampled
-
-
-class Source(Protocol):
-    """Audio that can be read more than once: a file, or samples in memory."""
-
-    @property
-    def rate(self) -> int: ...
-
-    @property
-    def channels(self) -> int: ...
-
-    def blocks(self) -> Iterator[np.ndarray]: ...
+from timbrel.audio.source import Source
 
 
 def mixing_weights(source: Source) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Changing the sample rate, block by block."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 import soxr
 
 
 class Resampler:
-    """A stream of (channels, samples) blocks from one rate to another, with no delay."""
+    """A stream of (channels, samples) blocks from one rate to another, lined up in time."""
 
     def __init__(self, source_rate: int, target_rate: int, channels: int) -> None:
         self._channels = channels
@@ -24,6 +25,15 @@ class Resampler:
 
     def flush(self) -> np.ndarray:
         return self.push(np.zeros((self._channels, 0), np.float32), last=True)
+
+
+@cache
+def longest_delay(source_rate: int, target_rate: int) -> float:
+    """The most seconds that a Resampler holds back. soxr works in bursts, so this is measured."""
+    resampler, step = Resampler(source_rate, target_rate, 1), source_rate // 1000
+    silence = np.zeros((1, step), np.float32)
+    made = np.cumsum([resampler.push(silence).shape[1] for _ in range(2000)])
+    return float(np.max(np.arange(2, 2002) * step / source_rate - made / target_rate))
 
 
 def resampled(

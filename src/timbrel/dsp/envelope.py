@@ -14,16 +14,22 @@ NATIVE = PRESETS["vocos"]
 TINY = 1e-9
 
 
-@cache
-def averaging(spec: MelSpec) -> Banded:
-    """Averages (..., BINS) into (..., bands)."""
-    return Banded(filter_bank(spec) / filter_bank(spec).sum(axis=0))
+def bands_within(spec: MelSpec, bins: int) -> int:
+    """How many bands lie wholly in the lowest `bins` bins."""
+    return int(np.count_nonzero(~filter_bank(spec)[bins:].any(axis=0)))
 
 
 @cache
-def spreading(spec: MelSpec) -> Banded:
-    """Interpolates (..., bands) to (..., BINS)."""
-    return Banded(interpolation(spec.centre_bins(), np.arange(BINS)))
+def averaging(spec: MelSpec, bins: int = BINS) -> Banded:
+    """Averages the lowest (..., bins) into the (..., bands) that they hold."""
+    bank = filter_bank(spec)[:bins, : bands_within(spec, bins)]
+    return Banded(bank / bank.sum(axis=0))
+
+
+@cache
+def spreading(spec: MelSpec, bins: int = BINS) -> Banded:
+    """Interpolates the other way: (..., bands) to (..., bins)."""
+    return Banded(interpolation(spec.centre_bins()[: bands_within(spec, bins)], np.arange(bins)))
 
 
 @cache
@@ -41,10 +47,21 @@ def envelope_of_mel(mel: Array, spec: MelSpec) -> Array:
     return mel * spec.nepers_per_unit - like(np.log(filter_bank(spec).sum(axis=0)), mel)
 
 
-def mel_of_envelope(envelope: Array, spec: MelSpec) -> Array:
-    return (envelope + like(np.log(filter_bank(spec).sum(axis=0)), envelope)) / spec.nepers_per_unit
-
-
-def regrid(envelope: Array, source: MelSpec, target: MelSpec) -> Array:
-    """Interpolate an envelope to another convention's bands, matching FFT bins rather than Hz."""
+def _regrid(envelope: Array, source: MelSpec, target: MelSpec) -> Array:
+    """Interpolate to another convention's bands, matching FFT bins rather than Hz."""
     return envelope if source == target else envelope @ like(_regridding(source, target), envelope)
+
+
+def common_input(envelope: Array, spec: MelSpec) -> Array:
+    """(..., frames, bands) in any convention -> (..., frames, 101), for the excited LightVoc.
+
+    That is the native bands, then a flag that says whether they were interpolated.
+    """
+    xp = library(envelope)
+    flag = xp.full_like(envelope[..., :1], float(spec.scale != NATIVE.scale))
+    return xp.concat([_regrid(envelope, spec, NATIVE), flag], axis=-1)
+
+
+def sharpened(envelope: Array, sharpening: Array, spec: MelSpec) -> Array:
+    """Add the vocoder's correction, which is in the native bands, to an envelope in `spec`."""
+    return envelope + _regrid(sharpening, NATIVE, spec)

@@ -1,28 +1,38 @@
-"""How loud the speech in a recording is."""
-
-from collections.abc import Iterable
+"""Following the level of speech, so that a network can hear every recording equally loud."""
 
 import numpy as np
 
-NOMINAL = 0.1  # the level at which the restorer's network hears speech
+from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.melspec import filter_bank
+
+NOMINAL = 0.6  # the log level at which the restorer hears speech: about -20 dBFS
+MEMORY = 1500  # frames, 16 s
+EMPHASIS = 1.5  # frames count by this power of their level, so pauses and short bangs count little
+
+_WIDTHS = filter_bank(NATIVE).sum(axis=0) * (NATIVE.edges_hz()[1:-1] > 70)  # rumble is left out
 
 
-def speech_level(blocks: Iterable[np.ndarray], rate: int) -> float:
-    """The typical RMS of the louder 40 ms frames of (channels, samples) blocks; 0 for silence.
+def frame_levels(envelope: np.ndarray) -> np.ndarray:
+    """(frames, bands) -> (frames,): the log of the RMS magnitude."""
+    return 0.5 * np.log((np.exp(2 * envelope.astype(np.float64)) * _WIDTHS).sum(axis=1) / 512)
 
-    It is the geometric mean of frame RMS weighted by RMS, which neither long pauses nor a short
-    bang move far.
-    """
-    size = rate // 25
-    weighted = weight = 0.0
-    held: np.ndarray | None = None
-    for block in blocks:
-        held = block if held is None else np.concatenate([held, block], axis=1)
-        whole = held.shape[1] // size * size
-        frames, held = held[:, :whole].reshape(len(held), -1, size), held[:, whole:]
-        rms = frames.std(axis=2, dtype=np.float64).max(axis=0)
-        weighted += float(rms @ np.log(rms + 1e-30))
-        weight += float(rms.sum())
-    if weight == 0:
-        return float(held.std(axis=1).max()) if held is not None and held.size else 0.0
-    return float(np.exp(weighted / weight))
+
+def typical_level(envelope: np.ndarray) -> float:
+    levels = frame_levels(envelope)
+    return float(np.average(levels, weights=np.exp(EMPHASIS * levels)))
+
+
+class LevelFollower:
+    """A running `typical_level`. It may start as if it had heard `frames` at `level` already."""
+
+    def __init__(self, level: float = 0, frames: float = 0) -> None:
+        self._sums = frames * np.exp(EMPHASIS * level) * np.array([level, 1])
+
+    def __call__(self, envelope: np.ndarray) -> np.ndarray:
+        """(frames, bands) -> (frames, 1): how far the level so far lies above the nominal one."""
+        levels = frame_levels(envelope)
+        terms = np.exp(EMPHASIS * levels)[:, None] * np.stack([levels, np.ones_like(levels)], 1)
+        growth = np.exp(np.arange(1, len(levels) + 1) / MEMORY)[:, None]
+        sums = (self._sums + (terms * growth).cumsum(axis=0)) / growth
+        self._sums = sums[-1]
+        return (sums[:, :1] / sums[:, 1:] - NOMINAL).astype(np.float32)

@@ -1,5 +1,7 @@
 """Mel projection: steer a spectrum towards one that is a real signal's and has the wanted mel."""
 
+from typing import NamedTuple
+
 from timbrel.dsp.arrays import Array, library
 from timbrel.dsp.envelope import TINY, averaging, spreading
 from timbrel.dsp.melspec import MelSpec
@@ -9,20 +11,37 @@ REACH = OVERLAP - 1  # frames to either side that one step looks at
 RELAXATION = 0.9
 
 
-def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:
-    """Scale (..., frames, BINS) so that its bands near `wanted`, (..., frames, bands), linear."""
-    return spectrum * spreading(spec)(wanted / (averaging(spec)(abs(spectrum)) + TINY))
+class Effort(NamedTuple):
+    """Only the lowest `bins` bins, a power of two plus one, are stepped.
 
-
-def project(spectrum: Array, envelope: Array, spec: MelSpec, steps: int) -> Array:
-    """Relaxed averaged alternating reflections (Luke, 2005) between the two constraints.
-
-    It gets as far in four steps as Griffin-Lim with momentum does in eight.
+    They are where the mel resolves harmonics. Above them stepping costs more and sounds rougher.
     """
-    wanted = library(envelope).exp(envelope)
-    state = fitted = fit(spectrum, wanted, spec)
-    for _ in range(steps):
+
+    steps: int
+    bins: int
+
+
+def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:
+    """Scale (..., frames, bins) so that its bands near `wanted`, (..., frames, bands), linear."""
+    bins = spectrum.shape[-1]
+    bands = averaging(spec, bins)(abs(spectrum))
+    return spectrum * spreading(spec, bins)(wanted[..., : bands.shape[-1]] / (bands + TINY))
+
+
+def project(spectrum: Array, envelope: Array, spec: MelSpec, effort: Effort) -> Array:
+    """Fit (..., frames, BINS) to the envelope, then reconcile the fit with its neighbours.
+
+    The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
+    as Griffin-Lim with momentum does in eight.
+    """
+    xp = library(envelope)
+    wanted = xp.exp(envelope)
+    whole = fit(spectrum, wanted, spec)
+    state = fitted = whole[..., : effort.bins]
+    for _ in range(effort.steps):
         gap = fitted - state
-        state = RELAXATION * (stft(istft(fitted + gap)) - gap) + (1 - RELAXATION) * fitted
+        consistent = stft(istft(fitted + gap), 2 * effort.bins - 2)
+        state = RELAXATION * (consistent - gap) + (1 - RELAXATION) * fitted
         fitted = fit(state, wanted, spec)
-    return fitted
+    sound = effort.bins * 15 // 16  # the cut spoils the bins just below it
+    return xp.concat([fitted[..., :sound], whole[..., sound:]], axis=-1)

@@ -2,12 +2,14 @@
 
 from torch import nn
 
+from timbrel.bundle import Job
 from timbrel.context import Context
 
 
 class Network(nn.Module):
     """Maps one (batch, frames, features) tensor to named (batch, frames, ...) tensors."""
 
+    job: Job = "vocoder"
     features: int
     context: Context
     exported: tuple[str, ...]  # the outputs that inference uses

@@ -10,6 +10,7 @@ from torch.nn import functional
 from timbrel.context import Context
 from timbrel.documents import Settings
 from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.peaks import PEAK_FEATURES
 from timbrel.dsp.pitch import CLASSES, harmonic_ripples
 from timbrel.models.conformer import ConformerSettings, conformer
 from timbrel.models.layout import cells, image
@@ -44,7 +45,8 @@ class Analysis(Network):
     """
 
     ripples: Tensor
-    features = NATIVE.bands
+    job = "restorer"
+    features = NATIVE.bands + PEAK_FEATURES
     exported = ("envelope", "coherence")
 
     def __init__(self, settings: AnalysisSettings) -> None:
@@ -52,7 +54,7 @@ class Analysis(Network):
         channels, middle = settings.channels, settings.conformer
         top, flat = channels[0], channels[-1] * NATIVE.bands // 4
         kernels = [(3, 3), (3, 3), (1, 7)]
-        self.stem = nn.Conv2d(FOLD + 2, top, (3, 5), padding=(1, 2))
+        self.stem = nn.Conv2d(FOLD + 2 + PEAK_FEATURES, top, (3, 5), padding=(1, 2))
         self.band_bias = nn.Parameter(0.2 * torch.randn(NATIVE.bands, top))
         self.encoder = nn.ModuleList(map(Residual, channels, kernels))
         self.down = nn.ModuleList(
@@ -64,7 +66,7 @@ class Analysis(Network):
         self.up = nn.ModuleList(nn.Linear(coarse, 2 * fine) for fine, coarse in pairwise(channels))
         self.decoder = nn.ModuleList(map(Residual, channels, kernels))
         self.ripple_out = nn.Linear(top, FOLD)
-        self.salience_in = nn.Linear(CLASSES, middle.width)
+        self.clues_in = nn.Linear(CLASSES + PEAK_FEATURES, middle.width)
         self.pitch_head = nn.Linear(middle.width, FOLD * CLASSES)
         self.ripple_in = nn.Linear(FOLD, top)
         self.head = nn.Linear(top, 5 * FOLD)
@@ -77,28 +79,31 @@ class Analysis(Network):
             multiple=FOLD * middle.window,
         )
 
-    def forward(self, envelope: Tensor) -> dict[str, Tensor]:
-        """From a (batch, frames, bands) envelope at the nominal level:
+    def forward(self, features: Tensor) -> dict[str, Tensor]:
+        """From (batch, frames, 102), an envelope at the nominal level and then `peak_shape`:
 
         envelope: (batch, frames, bands), that of the clean speech.
         coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
         pitch_logits: (batch, frames, CLASSES).
         """
+        envelope, peaks = features.split([NATIVE.bands, PEAK_FEATURES], dim=2)
         batch, _, bands = envelope.shape
+        peaks = peaks.reshape(batch, -1, FOLD, PEAK_FEATURES).mean(2)
         heard = (envelope.clamp(min=QUIETEST) - CENTRE) / SPREAD
         steps = heard.reshape(batch, -1, FOLD, bands).transpose(1, 2)  # (batch, FOLD, steps, bands)
         recent = functional.pad(steps.mean(1, keepdim=True), (0, 0, MEMORY - 1, 0), "replicate")
         mean = functional.avg_pool2d(recent, (MEMORY, 1), 1)
         peak = functional.max_pool2d(recent, (MEMORY, 1), 1)
-        x = self.stem(image(cells(torch.cat([steps, mean, peak], dim=1)).contiguous()))
+        planes = [cells(steps), cells(mean), cells(peak), peaks[:, :, None].expand(-1, -1, bands, -1)]
+        x = self.stem(image(torch.cat(planes, dim=3)))
         fine = self.encoder[0](x + self.band_bias.T[:, None].to(x.dtype))
         medium = self.encoder[1](self.down[0](fine))
         coarse = self.encoder[2](self.down[1](medium))
 
         heard_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
         salience = functional.linear(heard_ripple, 0.25 * self.ripples)
-        x = self.squeeze(cells(coarse).flatten(2)) + self.salience_in(salience.mean(2))
-        x = self.conformer(x)
+        clues = self.clues_in(torch.cat([salience.mean(2), 4 * peaks], dim=2))
+        x = self.conformer(self.squeeze(cells(coarse).flatten(2)) + clues)
         pitch_logits = self.pitch_head(x).unflatten(2, (FOLD, CLASSES)) + salience
         ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, FOLD, bands)
 

@@ -25,6 +25,7 @@ class Hardware:
             raise TimbrelError("--device cuda: PyTorch finds no CUDA device")
         if self.threads:
             torch.set_num_threads(self.threads)
+        torch.set_flush_denormal(True)  # denormal numbers slow a CPU a hundredfold
         here, everywhere = (int(os.environ.get(n, 1)) for n in ("LOCAL_WORLD_SIZE", "WORLD_SIZE"))
         fabric = Fabric(
             accelerator="cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu",

@@ -12,10 +12,11 @@ import numpy as np
 import soxr
 
 from timbrel.audio.mono import mono_blocks
-from timbrel.audio.read import AUDIO_SUFFIXES, AudioFile
+from timbrel.audio.read import AudioFile
+from timbrel.audio.recognise import is_audio
 from timbrel.dsp.melspec import BINS, FFT
 from timbrel.dsp.stft import stft
-from timbrel.errors import TimbrelError
+from timbrel.errors import TimbrelError, explain
 from timbrel.files import find_files, staged_folder
 from timbrel.training import corpus
 from timbrel.training.corpus import PITCH_HOP, RATE
@@ -73,12 +74,12 @@ def _label(path: Path) -> list[Labelled] | str:
                 stored = np.rint(piece * 32768).astype("<i2")
                 clips.append(Labelled(stored, track_pitch(piece).astype("<f2"), top_hz))
     except (TimbrelError, OSError) as error:
-        return str(error)
+        return explain(error)
     return clips or "silent, or shorter than a quarter of a second"
 
 
 def _label_all(paths: Sequence[Path], workers: int) -> Iterator[list[Labelled] | str]:
-    if workers == 1:
+    if workers == 1 or len(paths) < 32:
         yield from map(_label, paths)
         return
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
@@ -91,14 +92,14 @@ def prepare_corpus(
     inputs: Sequence[Path],
     output: Path,
     workers: int = 1,
-    on_file: Callable[[Path, str | None, int], None] = lambda path, problem, total: None,
+    on_file: Callable[[Path, str | None, float], None] = lambda path, problem, share_done: None,
 ) -> corpus.Index:
     """Write the corpus. `on_file` hears of each file, with the reason if it was skipped."""
     speakers: dict[Path, str] = {}
     for root in inputs:
         if not root.exists():
             raise TimbrelError(f"{root}: no such file or folder")
-        for path in find_files(root, AUDIO_SUFFIXES) if root.is_dir() else [root]:
+        for path in find_files(root, is_audio) if root.is_dir() else [root]:
             speakers[path] = speaker_of(path, root.parent)
     index = corpus.Index(clips=[])
     with (
@@ -106,8 +107,9 @@ def prepare_corpus(
         (draft / corpus.AUDIO).open("wb") as audio,
         (draft / corpus.PITCH).open("wb") as pitch,
     ):
-        for path, result in zip(speakers, _label_all(list(speakers), workers), strict=True):
-            on_file(path, result if isinstance(result, str) else None, len(speakers))
+        results = zip(speakers, _label_all(list(speakers), workers), strict=True)
+        for done, (path, result) in enumerate(results, 1):
+            on_file(path, result if isinstance(result, str) else None, done / len(speakers))
             for clip in [] if isinstance(result, str) else result:
                 index.clips.append(
                     corpus.Clip(

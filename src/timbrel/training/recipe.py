@@ -19,8 +19,9 @@ class DataSettings(Settings):
     batch: int = Field(gt=0)  # examples a step, in each process
     frames: int = Field(gt=0)
     speed: tuple[float, float] = (1, 1)  # the range of random speed changes, which shift pitch too
+    extreme_speeds: float = Field(0, ge=0, le=1)  # the share at 0.5 to 3.5 times instead
     colour_db: float = 0  # the spread of a random equaliser on the clean speech
-    presets: dict[str, float] = Field(default_factory=dict)  # vocoders: each convention's share
+    presets: dict[str, float] = Field({"vocos": 1}, min_length=1)  # each convention's share
     blur: float = Field(0, ge=0, le=1)  # vocoders: the share of mels blurred like predicted ones
     projection_steps: tuple[int, ...] = (1,)  # vocoders: each batch goes through one of these
     faults: FaultOdds = FaultOdds()  # restorers

@@ -7,8 +7,9 @@ from numpy.random import Generator
 from timbrel.degradations import filters, noises
 from timbrel.degradations.chain import Noise, degrade
 from timbrel.dsp.envelope import NATIVE, TINY, averaging, envelope_of_spectrum
-from timbrel.dsp.level import NOMINAL, speech_level
+from timbrel.dsp.level import NOMINAL, LevelFollower, typical_level
 from timbrel.dsp.melspec import BINS, FFT, HOP
+from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.pitch import class_of_pitch
 from timbrel.dsp.stft import stft
 from timbrel.training.corpus import RATE
@@ -18,8 +19,15 @@ from timbrel.training.tasks.task import Batch, Forward, Outcome, Task, stacked
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
 INAUDIBLE = np.log(0.004)  # errors under this envelope, 54 dB below the speech, do not count
-CORPUS_LEVEL = 0.08  # about that of speech in a corpus clip
-NOISE_ONLY = 0.015
+CORPUS_RMS = 0.08  # about that of speech in a corpus clip
+NOISE_ONLY = 0.015  # the share of examples with no speech
+AT_START = 0.3  # the share that open a recording, whose level is not yet known
+
+
+def sounding_rms(samples: np.ndarray) -> float:
+    """The RMS of the parts that are not pauses."""
+    frames = samples.reshape(-1, HOP).std(axis=1) + 1e-9
+    return float(np.average(frames, weights=frames))
 
 
 def coherence(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
@@ -55,16 +63,25 @@ class RestorerTask(Task):
         frames = self.recipe.data.frames
         centres = LEAD_IN + FFT // 2 + HOP * np.arange(frames)
         clean, pitch, bandwidth = self.clean_crop(crops, rng, centres[-1] + FFT // 2, centres)
-        level = max(speech_level([clean[None]], RATE), CORPUS_LEVEL / 3)
+        at_start = rng.random() < AT_START
+        if at_start and rng.random() < 0.6:  # recordings mostly open with a pause
+            onset = LEAD_IN + int(rng.integers(RATE))
+            clean = clean * ((np.arange(len(clean), dtype="f4") - onset) / (2 * HOP)).clip(0, 1)
+            pitch = pitch * (centres > onset)
+        level = max(sounding_rms(clean), CORPUS_RMS / 3)
         if rng.random() < NOISE_ONLY:
-            clean, pitch, level = clean * 0, pitch * 0, 1.0
+            clean, pitch = clean * 0, pitch * 0
         damaged = degrade(clean, RATE, rng, self.recipe.data.faults, level, self._ambiences(crops))
-        heard = max(speech_level([damaged[None]], RATE), CORPUS_LEVEL / 3)
-        gain = NOMINAL / heard * 10 ** (rng.triangular(-20, 1, 8) / 20)
-        clean, damaged = (stft(signal[LEAD_IN:] * gain) for signal in (clean, damaged))
+        peaks = peak_shape(damaged[LEAD_IN:])
+        clean, damaged = (stft(signal[LEAD_IN:] * (0.1 / level)) for signal in (clean, damaged))
+        heard = envelope_of_spectrum(damaged)
+        earlier = max(typical_level(heard), NOMINAL - 1) + rng.triangular(-0.7, -0.1, 2.2)
+        follower = LevelFollower(earlier, 0 if at_start else filters.log_uniform(rng, 30, 1000))
         return {
             "clean": envelope_of_spectrum(clean),
-            "damaged": envelope_of_spectrum(damaged),
+            "damaged": heard,
+            "level": follower(heard),
+            "peaks": peaks,
             "coherence": coherence(clean, damaged),
             "pitch": class_of_pitch(pitch),
             "recorded": NATIVE.centre_bins() < 0.98 * bandwidth * BINS,
@@ -74,13 +91,13 @@ class RestorerTask(Task):
         return stacked([self._example(crops, rng) for _ in range(self.recipe.data.batch)])
 
     def run(self, network: Forward, batch: Batch) -> Outcome:
-        outputs = network(batch["damaged"])
+        outputs = network(torch.cat([batch["damaged"] - batch["level"], batch["peaks"]], dim=2))
         floor = batch["clean"].new_tensor(INAUDIBLE)
         # Above a target's own bandwidth nothing is known, and the model must not learn to cut.
         recorded = batch["recorded"][:, None]
         real, fake = (
             torch.lerp(floor, torch.logaddexp(envelope, floor), recorded)
-            for envelope in (batch["clean"], outputs["envelope"])
+            for envelope in (batch["clean"], outputs["envelope"] + batch["level"])
         )
         audible = ((real - floor) / 3).clamp(max=1)
         losses = {

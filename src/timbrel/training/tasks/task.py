@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from timbrel.degradations.filters import colour, log_uniform
+from timbrel.dsp.melspec import mel_spec
 from timbrel.training.corpus import RATE
 from timbrel.training.crops import Crop, Crops
 from timbrel.training.recipe import Recipe
@@ -28,15 +29,18 @@ class Outcome:
 
 class Task(ABC):
     losses: tuple[str, ...]
-    rate = RATE
 
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         self.recipe, self.noise = recipe, noise
+        self.conventions = [mel_spec(name) for name in recipe.data.presets]
+        self.rate = self.conventions[0].rate
 
     def clean_crop(self, crops: Crops, rng: Generator, length: int, pitch_at: np.ndarray) -> Crop:
         """Speech at the task's rate, varied in speed and colour as the recipe says."""
         data = self.recipe.data
-        crop = crops.draw(rng, length, log_uniform(rng, *data.speed) * RATE / self.rate, pitch_at)
+        extreme = data.extreme_speeds and rng.random() < data.extreme_speeds
+        speed = log_uniform(rng, *((0.5, 3.5) if extreme else data.speed))
+        crop = crops.draw(rng, length, speed * RATE / self.rate, pitch_at)
         if data.colour_db:
             crop = crop._replace(samples=colour(crop.samples, self.rate, rng, data.colour_db))
         return crop

@@ -7,12 +7,11 @@ from scipy.ndimage import gaussian_filter
 
 from timbrel.dsp import excitation
 from timbrel.dsp.arrays import pad
-from timbrel.dsp.envelope import NATIVE, envelope_of_mel, envelope_of_spectrum, regrid
-from timbrel.dsp.melspec import FFT, HOP, MelSpec, mel_spec
+from timbrel.dsp.envelope import common_input, envelope_of_mel, sharpened
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.dsp.pitch import class_of_pitch
-from timbrel.dsp.projection import project
+from timbrel.dsp.projection import Effort, project
 from timbrel.dsp.stft import istft, log_mel, stft
-from timbrel.dsp.synthesis import common_input
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
 from timbrel.training.spectral import envelope_distance, spectral_distance, texture_distance
@@ -31,10 +30,6 @@ def blurred(envelope: np.ndarray, rng: Generator) -> np.ndarray:
 class VocoderTask(Task):
     losses = ("spectrum", "fine", "envelope", "texture", "pitch", "sharpening")
 
-    @property
-    def specs(self) -> list[MelSpec]:
-        return [mel_spec(name) for name in self.recipe.data.presets]
-
     def _example(self, crops: Crops, rng: Generator, spec: MelSpec) -> dict[str, np.ndarray]:
         centres = FFT // 2 + HOP * np.arange(self.recipe.data.frames)
         samples, pitch, _ = self.clean_crop(crops, rng, centres[-1] + FFT // 2, centres)
@@ -51,17 +46,17 @@ class VocoderTask(Task):
         data = self.recipe.data
         shares = np.array(list(data.presets.values()))
         preset = rng.choice(len(shares), p=shares / shares.sum())
-        batch = stacked([self._example(crops, rng, self.specs[preset]) for _ in range(data.batch)])
+        batch = stacked([self._example(crops, rng, self.conventions[preset]) for _ in range(data.batch)])
         return batch | {"preset": np.array(preset), "steps": rng.choice(data.projection_steps)}
 
     def run(self, network: Forward, batch: Batch) -> Outcome:
-        spec = self.specs[int(batch["preset"])]
+        spec = self.conventions[int(batch["preset"])]
         outputs = network(common_input(batch["envelope"], spec))
         pitch, position = outputs["pitch"], batch["position"].long().cpu().numpy()
         phase = pad(excitation.cycles_between(pitch).cumsum(1), 1, 0) % 1
         draft = excitation.draft(pitch, phase, outputs["controls"], position)
-        envelope = batch["envelope"] + regrid(outputs["sharpening"], NATIVE, spec)
-        samples = istft(project(draft, envelope.detach(), spec, int(batch["steps"])))
+        envelope = sharpened(batch["envelope"], outputs["sharpening"], spec)
+        samples = istft(project(draft, envelope.detach(), spec, Effort(int(batch["steps"]), 65)))
         made, wanted = samples[:, EDGE:-EDGE], batch["samples"][:, EDGE:-EDGE]
         gain = 1 / (wanted.std(1, keepdim=True) + 0.02)
         fake, real = made * gain, wanted * gain

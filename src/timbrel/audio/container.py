@@ -1,0 +1,101 @@
+"""Opening a media file with FFmpeg, and reading what it says of itself."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.audio.stream import AudioStream
+from av.container import InputContainer
+
+from timbrel.audio.source import Depth, Details
+from timbrel.errors import TimbrelError
+
+# Tags that describe the old file's encoding, and would be false of a new one.
+_STALE_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name")
+_STALE_TAGS += ("vendor_id", "duration", "itunsmpb", "itunnorm", "replaygain", "r128", "tlen")
+
+
+@contextmanager
+def open_media(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
+    """The container and its first audio track."""
+    try:
+        # With no protocol allowed, a playlist cannot send FFmpeg to another file or host.
+        options = {"protocol_whitelist": "none"}
+        if not file.seekable():  # a live source must not be read far ahead to be recognised
+            options |= {"probesize": "4096", "max_probe_packets": "1"}
+        container = av.open(file, "r", options=options, metadata_errors="replace")
+    except (av.FFmpegError, OSError):
+        raise TimbrelError("not an audio file, or too damaged to open") from None
+    with container:
+        if not container.streams.audio:
+            raise TimbrelError("the file has no audio track")
+        stream = container.streams.audio[0]
+        if stream.codec_context is None or not stream.rate or stream.format is None:
+            raise TimbrelError("not an audio file, or in a codec that cannot be decoded")
+        yield container, stream
+
+
+@contextmanager
+def open_path(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
+    with path.open("rb") as file:
+        if not file.peek(1):
+            raise TimbrelError("the file is empty")
+        with open_media(file) as opened:
+            yield opened
+
+
+def _depth(stream: AudioStream) -> Depth:
+    codec = stream.codec_context.name
+    if codec.startswith("pcm_f"):
+        return "float"
+    if codec.startswith("pcm_s32"):
+        return "32"
+    return "24" if stream.format.name.startswith("s32") else "16"
+
+
+def read_details(container: InputContainer, stream: AudioStream) -> Details:
+    found = (stream.metadata if container.format.name == "ogg" else {}) | container.metadata
+    tags = {key.lower(): text for key, text in found.items()}
+    tags = {key: text for key, text in tags.items() if not key.startswith(_STALE_TAGS)}
+    stamp = tags.pop("time_reference", "")
+    return Details(
+        depth=_depth(stream),
+        tags=tags,
+        chapters=tuple(container.chapters()),
+        layout=None if "channels" in stream.layout.name else stream.layout.name,
+        start_sample=(int(stamp), stream.rate) if stamp.isdecimal() else None,
+    )
+
+
+def declared_samples(container: InputContainer, stream: AudioStream) -> int | None:
+    """The length, where the file states one. Elsewhere FFmpeg only guesses from the bit rate."""
+    names = container.format.name.split(",")
+    if "matroska" in names and len(container.streams) == 1 and container.duration:
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        return round((container.duration / av.time_base - start) * stream.rate)
+    stated = {"flac", "aiff", "mov", "ogg", "wv", "ape"}.intersection(names)
+    if "mp3" in names:
+        stated = {"mp3"} if stream.start_time else set()  # it comes from the Xing header
+    if not stated or not stream.duration or stream.time_base is None:
+        return None
+    return round(stream.duration * stream.time_base * stream.rate)
+
+
+def ends_early(path: Path) -> bool:
+    """Whether a WAV or Ogg file was cut short, which FFmpeg passes over in silence."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(28)
+        if head[:4] in (b"RIFF", b"RF64", b"BW64"):
+            stated = int.from_bytes(head[4:8] if head[:4] == b"RIFF" else head[20:28], "little")
+            unknown = head[:4] == b"RIFF" and stated >= 0x7FFF0000  # as programs write to pipes
+            return not unknown and stated > size + 64  # some writers miscount their own header
+        if head[:4] == b"OggS":
+            file.seek(max(0, size - 2**16))
+            tail = file.read()
+            page = tail[tail.rfind(b"OggS\0") :].ljust(27, b"\0")
+            segments = page[27 : 27 + page[26]]
+            return not page[5] & 4 or len(page) < 27 + page[26] + sum(segments)  # 4: last page
+    return False

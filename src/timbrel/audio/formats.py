@@ -1,0 +1,60 @@
+"""The formats that Timbrel writes, and what each can hold."""
+
+from dataclasses import dataclass
+
+import av
+
+from timbrel.audio.source import Depth
+from timbrel.errors import TimbrelError
+
+
+@dataclass(frozen=True)
+class Format:
+    container: str
+    codec: str  # for PCM, a pattern that takes the sample type
+    most_channels: int
+    kbps_per_channel: int = 0  # 0 for a lossless format
+    video: bool = False  # whether the input's picture is copied into it
+
+    @property
+    def ceiling(self) -> float:
+        """The highest peak to give it. A lossy codec needs 1 dB of room for what it adds."""
+        return 0.89 if self.kbps_per_channel else 1.0
+
+    def encoding(self, depth: Depth) -> tuple[str, str | None]:
+        """The encoder, and the sample format to give it where there is a choice."""
+        if self.kbps_per_channel:
+            return self.codec, None
+        if self.container == "aiff" and depth == "float":
+            depth = "32"
+        kind = "f32" if depth == "float" else f"s{depth}"
+        sample_format = {"16": "s16", "float": "s32" if self.codec == "flac" else "flt"}
+        return self.codec.format(kind), sample_format.get(depth, "s32")
+
+    def nearest_rate(self, rate: int) -> int:
+        """The lowest rate that the codec has at or above `rate`, else its highest."""
+        rates = av.Codec(self.encoding("16")[0], "w").audio_rates or [rate]
+        return min((each for each in rates if each >= rate), default=max(rates))
+
+
+FORMATS = {
+    "wav": Format("wav", "pcm_{}le", 32),
+    "flac": Format("flac", "flac", 8),
+    "aiff": Format("aiff", "pcm_{}be", 32),
+    "mp3": Format("mp3", "libmp3lame", 2, 96),
+    "ogg": Format("ogg", "libopus", 8, 80),
+    "opus": Format("opus", "libopus", 8, 80),
+    "m4a": Format("ipod", "aac", 8, 96),
+    "mp4": Format("mp4", "aac", 8, 96, video=True),
+    "mov": Format("mov", "aac", 8, 96, video=True),
+    "mkv": Format("matroska", "flac", 8, video=True),
+}
+
+
+def format_named(name: str, channels: int = 1) -> Format:
+    name = name.lower().lstrip(".")
+    if name not in FORMATS:
+        raise TimbrelError(f"cannot write {name!r} audio; choose from {', '.join(FORMATS)}")
+    if channels > (most := FORMATS[name].most_channels):
+        raise TimbrelError(f"{name} holds up to {most} channels, not {channels}; use wav")
+    return FORMATS[name]

@@ -1,0 +1,23 @@
+"""Which files in a folder are audio."""
+
+import mimetypes
+from pathlib import Path
+
+from timbrel.audio.container import open_path
+from timbrel.errors import TimbrelError
+
+_TYPES = mimetypes.MimeTypes()  # Python's own table, the same on every machine
+_MEDIA = ".aac .aif .aiff .amr .bwf .caf .flac .m4a .m4b .mkv .mov .mp3 .mp4 .ogg .opus .wav .wma"
+
+
+def is_audio(path: Path) -> bool:
+    """True if the name claims audio, so that damage is reported, or if the content is audio."""
+    if path.suffix.lower() in _MEDIA.split():
+        return True
+    if (_TYPES.guess_type(path.name)[0] or "").startswith(("text/", "image/")):
+        return False
+    try:
+        with open_path(path):
+            return True
+    except (TimbrelError, OSError):
+        return False

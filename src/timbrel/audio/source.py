@@ -1,0 +1,33 @@
+"""What every job reads from: audio that comes in blocks, with what is known about it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+Depth = Literal["16", "24", "32", "float"]
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a recording carries beside its samples, and hands on to what is made from it."""
+
+    depth: Depth = "16"
+    tags: Mapping[str, str] = field(default_factory=dict)
+    chapters: tuple[Any, ...] = ()  # as PyAV gives and takes them
+    layout: str | None = None  # FFmpeg's name for the speakers' places
+    start_sample: tuple[int, int] | None = None  # Broadcast WAV's time stamp, with its rate
+
+
+class Source(Protocol):
+    """A file, or samples in memory. It can be read any number of times."""
+
+    @property
+    def rate(self) -> int: ...
+
+    @property
+    def channels(self) -> int: ...
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """Yield float32 blocks of shape (channels, samples)."""

@@ -1,0 +1,88 @@
+"""A model on disk: a manifest, fp16 weights, an ONNX graph that reads them, and a card."""
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from timbrel.context import Context
+from timbrel.documents import read_versioned
+from timbrel.dsp.melspec import PRESETS, MelSpec, mel_spec
+from timbrel.errors import TimbrelError
+from timbrel.files import PathLike
+
+FORMAT = 1
+MANIFEST, WEIGHTS, GRAPH, CARD = "manifest.json", "weights.safetensors", "graph.onnx", "card.md"
+SHIPPED = Path(__file__).with_name("pretrained")
+
+Job = Literal["vocoder", "restorer"]
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    job: Job
+    network: dict[str, Any]  # the settings that rebuild it in PyTorch
+    outputs: tuple[str, ...]
+    context: Context
+    conventions: tuple[MelSpec, ...]  # the mels that it takes; the first is its own
+    parameters: int
+    checksums: dict[str, int]  # CRC-32 of the weights and the graph
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def card(self) -> str:
+        path = self.folder / CARD
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    def convention(self, preset: str | MelSpec | None = None) -> MelSpec:
+        """The convention that `preset` names, if the model takes it; for None, the model's own."""
+        known = self.manifest.conventions
+        spec = known[0] if preset is None else mel_spec(preset)
+
+        def takes(wanted: MelSpec) -> bool:  # these two fields only shift or barely touch a mel
+            return any(replace(wanted, pad=k.pad, epsilon=k.epsilon) == k for k in known)
+
+        if not takes(spec):
+            names = ", ".join(name for name, each in PRESETS.items() if takes(each))
+            raise TimbrelError(
+                f"the model {self.name!r} cannot take the {spec.name} convention; "
+                f"it takes {names or known[0]}"
+            )
+        return spec
+
+    def read(self, name: str) -> bytes:
+        """The weights or the graph, checked against the manifest."""
+        path = self.folder / name
+        if not path.is_file():
+            raise TimbrelError(f"{self.folder}: the model is damaged ({name} is missing)")
+        content = path.read_bytes()
+        if zlib.crc32(content) != self.manifest.checksums.get(name):
+            raise TimbrelError(f"{self.folder}: the model is damaged ({name} fails its checksum)")
+        return content
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+
+
+def open_bundle(model: PathLike, job: Job | None = None) -> Bundle:
+    """A shipped model by its name, or any model by its folder."""
+    folder = SHIPPED / model if model in shipped_names() else Path(model)
+    if not folder.is_dir():
+        names = ", ".join(shipped_names())
+        raise TimbrelError(f"no model {str(model)!r}; give a model's folder or one of {names}")
+    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, "model")
+    if job and manifest.job != job:
+        raise TimbrelError(f"the model {str(model)!r} is a {manifest.job}, not a {job}")
+    return Bundle(folder.resolve(), manifest)

@@ -1,0 +1,50 @@
+"""The `timbrel` command: parse, call the library, print."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from timbrel import __version__
+from timbrel.cli import models, process, training
+from timbrel.cli.terminal import say
+from timbrel.errors import TimbrelError, explain
+
+# The extra that brings each package which a plain install lacks.
+EXTRAS = dict.fromkeys(["torch", "lightning", "onnx", "pyworld", "safetensors"], "train")
+EXTRAS |= {"onnxscript": "train", "tensorboard": "train", "distributed": "dask"}
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+for commands in (process.app, models.app, training.app):
+    app.add_typer(commands)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"timbrel {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Restore damaged speech and vocode mel spectrograms, fast, on a CPU."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    try:
+        app(prog_name="timbrel")
+    except (TimbrelError, OSError) as error:
+        say(f"error: {explain(error)}")
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+            raise
+        say(f"error: this needs {error.name}; in Timbrel's folder, run: pip install \".[{extra}]\"")
+        sys.exit(1)

@@ -1,0 +1,29 @@
+"""Options that mean the same in every command."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Inputs = Annotated[list[Path], Argument(help="Files or folders, or - for standard input.")]
+Output = Annotated[
+    Path, Option("--output", "-o", help="A file; for several, a folder; - for standard output.")
+]
+NewFolder = Annotated[Path, Option("--output", "-o", help="A new or empty folder.")]
+Model = Annotated[
+    str | None, Option(metavar="NAME_OR_FOLDER", help="A shipped model's name, or a bundle.")
+]
+Threads = Annotated[int | None, Option(min=1, help="How many cores to use.", show_default="all")]
+Format = Annotated[
+    str | None, Option("--format", help="The outputs' format.", show_default="lossless")
+]
+Preset = Annotated[
+    str | None, Option(help="The mel convention: vocos, hifigan, tacotron2, bigvgan and others.")
+]
+Quality = Annotated[Literal["fast", "balanced", "best"], Option(help="Speed against fidelity.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
+Salvage = Annotated[bool, Option("--salvage", help="Process what can be read of a damaged file.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that shares these folders.")
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Print only failures and losses.")]

@@ -1,0 +1,98 @@
+"""The commands that make models. They need the `train` extra."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from timbrel.cli import options as o
+from timbrel.cli.terminal import progress_bar, say
+
+app = typer.Typer()
+
+
+@app.command()
+def corpus(
+    inputs: Annotated[list[Path], Argument(help="Folders or files of audio.")],
+    output: o.NewFolder,
+    threads: o.Threads = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Prepare audio for training. Files that cannot be used are reported and skipped.
+
+    Example: timbrel corpus recordings/ -o my-corpus
+    """
+    from timbrel.runtime.workers import core_count
+    from timbrel.training.prepare import prepare_corpus
+
+    with progress_bar(quiet) as show:
+
+        def on_file(path: Path, problem: str | None, share_done: float) -> None:
+            show(share_done, "preparing")
+            if problem:
+                say(f"skipped {path}: {problem}")
+
+        index = prepare_corpus(inputs, output, threads or core_count(), on_file)
+    if not quiet:
+        speakers = len({clip.speaker for clip in index.clips})
+        say(f"{output}: {len(index.clips)} clips, {index.hours:.2f} hours, {speakers} speaker(s)")
+
+
+@app.command()
+def train(
+    recipe: Annotated[str, Argument(help="A built-in recipe's name, or a TOML file.")],
+    data: Annotated[list[Path], Option(help="A corpus of speech. May be repeated.")],
+    output: Annotated[Path, Option("--output", "-o", help="The run's folder, new or resumed.")],
+    noise: Annotated[list[Path] | None, Option(help="A corpus of noise, for a restorer.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="Stop at this many steps in all.")] = None,
+    minutes: Annotated[
+        float | None, Option(min=0.001, help="Fit the schedule to this much time in all.")
+    ] = None,
+    init: Annotated[str | None, Option(metavar="MODEL", help="Start from a model or run.")] = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    precision: Literal["auto", "bf16", "fp32"] = "auto",
+    threads: o.Threads = None,
+    loaders: Annotated[int, Option(min=0, help="Processes that make batches.")] = 0,
+    compiled: Annotated[bool, Option("--compile", help="Use torch.compile.")] = False,
+    save_every: Annotated[float, Option(min=0, help="Seconds between checkpoints.")] = 300,
+    quiet: o.Quiet = False,
+) -> None:
+    """Train a model. The same command goes on from the last checkpoint.
+
+    Example: timbrel train vocoder --data my-corpus -o my-run --init vocoder --minutes 30
+    """
+    from timbrel.training import loop
+    from timbrel.training.hardware import Hardware
+    from timbrel.training.recipe import load_recipe
+
+    with progress_bar(quiet) as show:
+
+        def on_report(report: loop.Report) -> None:
+            show(report.spent, f"step {report.step}")
+            if report.held_out and not quiet:
+                losses = ", ".join(f"{name} {value:.4f}" for name, value in report.losses.items())
+                say(f"step {report.step}, held out: {losses}")
+
+        loop.train(
+            load_recipe(recipe),
+            data,
+            output,
+            noise=noise or (),
+            init=init,
+            budget=loop.Budget(steps, minutes),
+            hardware=Hardware(device, precision, threads, loaders, compiled),
+            save_every_s=save_every,
+            on_report=on_report,
+        )
+
+
+@app.command()
+def export(run: Annotated[Path, Argument(help="A run's folder.")], output: o.NewFolder) -> None:
+    """Make a model that --model can use from a training run.
+
+    Example: timbrel export my-run -o my-model
+    """
+    from timbrel.training.export import export_run
+
+    export_run(run, output)

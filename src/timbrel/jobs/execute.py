@@ -1,0 +1,62 @@
+"""Doing one item of work, unless it has been done."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from timbrel import __version__
+from timbrel.audio.read import AudioFile
+from timbrel.errors import TimbrelError, explain
+from timbrel.files import refuse_existing
+from timbrel.jobs.ends import PIPE, Ends
+from timbrel.jobs.kinds import Job
+from timbrel.jobs.plan import Item
+from timbrel.mels.storage import MEL_SUFFIXES, read_mel
+
+
+@dataclass(frozen=True)
+class Result:
+    item: Item
+    status: Literal["done", "skipped", "failed"]
+    notes: tuple[str, ...] = ()  # for a failure, its cause
+
+
+def _stamp(job: Job, item: Item) -> str:
+    """The line that an output carries. Its code is a digest of the input and the settings."""
+    digest = hashlib.sha256(repr((job.settings(), job.salvage)).encode())
+    if item.source != PIPE:
+        with item.source.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return f"{job.verb} by Timbrel {__version__} (job {digest.hexdigest()[:12]})"
+
+
+def _bears(item: Item, stamp: str) -> bool:
+    try:
+        if item.suffix in MEL_SUFFIXES:
+            header = read_mel(item.output, header_only=True)[1]
+            return header is not None and header.comment == stamp
+        return AudioFile(item.output).details.tags.get("comment", "").endswith(stamp)
+    except (TimbrelError, OSError):
+        return False
+
+
+def execute(
+    job: Job, item: Item, overwrite: bool, on_progress: Callable[[float], None] = lambda done: None
+) -> Result:
+    try:
+        stamp = _stamp(job, item)
+        if item.resumable and not overwrite and item.output.is_file():
+            if _bears(item, stamp):
+                return Result(item, "skipped")
+            raise TimbrelError(
+                f"{item.output} already exists, but not from this input and these settings; "
+                "pass --overwrite to replace it"
+            )
+        if item.output != PIPE:
+            refuse_existing(item.output, overwrite)
+        ends = Ends(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
+        job.run(ends)
+    except (TimbrelError, OSError) as error:
+        return Result(item, "failed", (explain(error),))
+    return Result(item, "done", tuple(ends.notes))

@@ -1,0 +1,87 @@
+"""Deciding which output each input gets."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from timbrel.audio.formats import FORMATS
+from timbrel.errors import TimbrelError
+from timbrel.files import find_files
+from timbrel.jobs.ends import PIPE
+from timbrel.jobs.kinds import Job, MakeMel, Restore, Resynthesise
+from timbrel.mels.storage import MEL_SUFFIXES
+
+
+@dataclass(frozen=True)
+class Item:
+    source: Path
+    output: Path
+    suffix: str
+    resumable: bool = False  # an output that this same work made earlier counts as done
+
+
+def plan(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:
+    """One file goes to the file `output`. Anything more is mirrored in the folder `output`."""
+    asked = _checked_suffix(job, format_name) if format_name else None
+    for path in inputs:
+        if path != PIPE and not path.exists():
+            raise TimbrelError(f"{path}: no such file or folder")
+    lone = len(inputs) == 1 and not inputs[0].is_dir()
+    if output == PIPE:
+        if not lone:
+            raise TimbrelError("standard output takes one input file, not several")
+        return [Item(inputs[0], PIPE, asked or job.default_suffix(Path("any.wav")))]
+    if lone and output.suffix and not output.is_dir():
+        suffix = _checked_suffix(job, output.suffix)
+        if asked not in (None, suffix):
+            raise TimbrelError(f"--format {format_name} contradicts the name {output}")
+        return [Item(inputs[0], output, suffix)]
+    if PIPE in inputs:
+        raise TimbrelError("standard input must be the only input, and -o must name a file")
+    if output.is_file() or (not output.exists() and output.suffix.lower()[1:] in FORMATS):
+        raise TimbrelError(f"{output}: with a folder or several inputs, -o must be a folder")
+    return _mirrored(job, inputs, output, asked)
+
+
+def _checked_suffix(job: Job, name: str) -> str:
+    known = sorted(MEL_SUFFIXES) if isinstance(job, MakeMel) else [f".{key}" for key in FORMATS]
+    if (suffix := "." + name.lower().lstrip(".")) not in known:
+        raise TimbrelError(f"cannot write {suffix} files here; choose from {', '.join(known)}")
+    return suffix
+
+
+def _mirrored(job: Job, inputs: Sequence[Path], output: Path, asked: str | None) -> list[Item]:
+    places: dict[Path, Path] = {}
+    for root in inputs:
+        if not root.is_dir():
+            places[root] = Path(root.name)
+            continue
+        if root.resolve() == output.resolve() and type(job) in (Restore, Resynthesise):
+            raise TimbrelError(f"{output}: the output folder must not be the input folder")
+        top = Path(root.resolve().name if len(inputs) > 1 else "")
+        found = find_files(root, job.reads, skip=output)
+        places |= {path: top / path.relative_to(root) for path in found}
+    if not places:
+        raise TimbrelError(f"found nothing to read in {', '.join(map(str, inputs))}")
+
+    suffixes = {source: asked or job.default_suffix(source) for source in places}
+    stems = Counter(_folded(place.with_suffix("")) for place in places.values())
+    taken = {key for key, count in stems.items() if count == 1}
+    items = []
+    for source, place in places.items():
+        name = place.stem
+        if stems[_folded(place.with_suffix(""))] > 1:  # a.wav and a.mp3 become a-wav and a-mp3
+            name += place.suffix.lower().replace(".", "-")
+            while _folded(place.parent / name) in taken:
+                name += "_"
+            taken.add(_folded(place.parent / name))
+        target = output / place.parent / f"{name}{suffixes[source]}"
+        items.append(Item(source, target, suffixes[source], resumable=True))
+    return items
+
+
+def _folded(path: Path) -> str:
+    """Equal for names that some file systems take as the same."""
+    return unicodedata.normalize("NFC", path.as_posix()).casefold()

@@ -1,0 +1,1 @@
+"""Mel spectrograms as users hold them: in memory and in files."""

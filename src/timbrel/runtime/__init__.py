@@ -1,0 +1,1 @@
+"""Running trained models with ONNX Runtime and numpy."""

@@ -1,0 +1,119 @@
+"""Restoration at 24 kHz: analyse, predict the clean mel, keep what is good and synthesise the rest.
+
+All channels share one analysis and one set of gains, which keeps the stereo image.
+"""
+
+import numpy as np
+
+from timbrel.dsp import excitation
+from timbrel.dsp.envelope import NATIVE, TINY, averaging, common_input, spreading
+from timbrel.dsp.framing import Framer
+from timbrel.dsp.level import LevelFollower, frame_levels
+from timbrel.dsp.melspec import FFT, HOP
+from timbrel.dsp.peaks import peak_shape
+from timbrel.dsp.projection import Effort, fit, project
+from timbrel.dsp.stft import stft
+from timbrel.runtime.session import Session
+from timbrel.runtime.stages import Clock, Frames, Overlapped, chain
+from timbrel.runtime.synthesis import DRAFT_INPUTS, excited_context, hops
+from timbrel.runtime.workers import Workers
+
+RATE = NATIVE.rate
+LEAD_IN = 6  # frames before the first sample, so that it has a past
+EFFORT = Effort(steps=0, bins=129)
+KEEP_FROM, KEEP_ALL = 0.7, 0.95  # the coherences between which synthesis gives way to the input
+MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
+TOP_BANDS = slice(91, 98)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
+
+
+class Remaster:
+    """A stream from (channels, samples) to (channels + 1, samples), lined up with its input.
+
+    The extra row is the gain for whatever the recording holds above 12 kHz.
+    """
+
+    def __init__(self, analysis: Session, vocoder: Session, workers: Workers) -> None:
+        context = excited_context(EFFORT)
+        needs = (*DRAFT_INPUTS, "own", "wanted", "keep")
+        self._stages = chain(
+            self._listen,
+            analysis.stage(workers),
+            _decide,
+            vocoder.stage(workers),
+            Clock(),
+            Overlapped(_render, needs, context, workers, block=384),
+        )
+        future = analysis.manifest.context.future + vocoder.manifest.context.future + context.future
+        self.lag = future * HOP + FFT // 2  # the most samples by which the output trails
+        self._framer, self._follower = Framer(), LevelFollower()
+        self._started, self._unwanted = False, LEAD_IN * HOP
+
+    def push(self, block: np.ndarray) -> np.ndarray:
+        if block.shape[1] and not self._started:  # holding the first sample makes no step
+            block = np.pad(block, ((0, 0), (LEAD_IN * HOP + FFT // 2, 0)), "edge")
+            self._started = True
+        span = self._framer(block)
+        done = {} if span is None else self._stages(_analyse(span))
+        if not done:
+            return np.zeros((len(block) + 1, 0), np.float32)
+        samples = done["samples"].swapaxes(0, 1).reshape(len(block) + 1, -1)
+        skipped = min(self._unwanted, samples.shape[1])
+        self._unwanted -= skipped
+        return samples[:, skipped:]
+
+    def _listen(self, frames: Frames) -> Frames:
+        level = self._follower(frames["heard"])
+        features = np.concatenate([frames["heard"] - level, frames.pop("peaks")], axis=1)
+        return frames | {"level": level, "features": features}
+
+
+def _analyse(span: np.ndarray) -> Frames:
+    """own: (frames, channels, BINS). bands: its envelopes, linear. heard: theirs together, log."""
+    own = stft(span).swapaxes(0, 1)
+    own[..., 1] += own[..., 0] / 2  # a DC offset lies in these two bins
+    own[..., 0] = 0
+    bands = averaging(NATIVE)(abs(own))
+    shares = _shares(bands.sum(axis=2, keepdims=True))
+    return {
+        "own": own,
+        "bands": bands,
+        "heard": np.log(bands.mean(axis=1) + TINY),
+        "peaks": (peak_shape(span).swapaxes(0, 1) * shares).mean(axis=1),
+    }
+
+
+def _shares(sizes: np.ndarray) -> np.ndarray:
+    """(frames, channels, ...) -> each channel's size over their mean."""
+    return (sizes + TINY) / (sizes.mean(axis=1, keepdims=True) + TINY)
+
+
+def _decide(frames: Frames) -> Frames:
+    """What each channel's bands should become, and how much of the input to keep for that."""
+    heard, bands = frames["heard"], frames["bands"]
+    ceiling = frame_levels(heard).astype(np.float32)[:, None] + MOST_GAIN
+    envelope = np.minimum(frames["envelope"] + frames["level"], ceiling)
+    keep = ((frames["coherence"] - KEEP_FROM) / (KEEP_ALL - KEEP_FROM)).clip(0, 1)[:, None]
+    # What is kept stays where it was between the channels; what is made goes where the voice is.
+    voice = (bands * np.exp(envelope - heard).clip(max=1)[:, None] ** 2).sum(axis=2, keepdims=True)
+    placing = keep * _shares(bands) + (1 - keep) * _shares(voice)
+    silent = ~bands.any(axis=2, keepdims=True)
+    return {
+        "features": common_input(envelope, NATIVE),
+        "own": frames["own"],
+        "wanted": np.exp(envelope)[:, None] * placing,
+        "keep": np.where(silent, 1, keep),
+    }
+
+
+def _render(frames: Frames) -> Frames:
+    own, wanted, keep = (frames[name].swapaxes(0, 1) for name in ("own", "wanted", "keep"))
+    made = excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
+    spread = spreading(NATIVE)
+    blend = fit(own, wanted, NATIVE) * spread(np.sqrt(keep))
+    blend += fit(made, wanted, NATIVE) * spread(np.sqrt(1 - keep))
+    samples = hops(project(blend, np.log(wanted + TINY), NATIVE, EFFORT))
+
+    top_heard = averaging(NATIVE)(abs(own))[..., TOP_BANDS].sum(axis=(0, 2))
+    top_gain = (wanted[..., TOP_BANDS].sum(axis=(0, 2)) / (top_heard + TINY)).clip(max=1)
+    gains = np.linspace(top_gain, np.roll(top_gain, -1), HOP, endpoint=False, axis=1)
+    return {"samples": np.concatenate([samples, gains[None]], dtype=np.float32).swapaxes(0, 1)}

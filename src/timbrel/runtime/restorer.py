@@ -1,0 +1,138 @@
+"""Damaged speech in, restored speech out, at any rate and with any number of channels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from timbrel.audio.buffer import Audio, as_float
+from timbrel.audio.limits import check_layout
+from timbrel.audio.resample import Resampler, longest_delay
+from timbrel.audio.source import Source
+from timbrel.bundle import open_bundle
+from timbrel.dsp.melspec import HOP
+from timbrel.errors import TimbrelError
+from timbrel.files import PathLike
+from timbrel.runtime.remaster import RATE, Remaster
+from timbrel.runtime.session import Session
+from timbrel.runtime.workers import Workers, serial_blas
+
+PUSH_SECONDS = 20  # of mono audio; the most that is worked on at once, which bounds the memory
+
+
+class Restorer:
+    """Restores speech. One restorer may serve several threads at once."""
+
+    def __init__(self, model: PathLike = "restorer", threads: int | None = None) -> None:
+        self.bundle = open_bundle(model, "restorer")
+        self.workers = Workers(threads)
+        self.sessions = self.workers.map(Session, [self.bundle, open_bundle("vocoder")])
+
+    def stream(self, rate: int, channels: int = 1) -> "RestorerStream":
+        return RestorerStream(self, rate, channels)
+
+    def blocks(self, source: Source, live: bool = False) -> Iterator[np.ndarray]:
+        """Yield the restored audio as (channels, samples) blocks, at `output_rate`.
+
+        Unless the source is `live`, it is gathered into long pieces, which are faster.
+        """
+        stream = self.stream(source.rate, source.channels)
+        held = np.zeros((source.channels, 0), np.float32)
+        for block in source.blocks():
+            held = np.concatenate([held, block], axis=1)
+            while held.shape[1] > (0 if live else stream.piece):
+                yield stream.advance(held[:, : stream.piece])
+                held = held[:, stream.piece :]
+        yield stream.advance(held, last=True)
+
+    def __call__(self, audio: Audio) -> Audio:
+        return Audio.of_blocks(self.blocks(audio), output_rate(audio.rate), audio.details)
+
+
+def output_rate(rate: int) -> int:
+    return max(rate, RATE)
+
+
+class RestorerStream:
+    """Push samples as they come; the result is that of the whole recording at once.
+
+    `rate` is the output's, and `latency` how many seconds the output can trail the input.
+    """
+
+    def __init__(self, restorer: Restorer, rate: int, channels: int) -> None:
+        check_layout(rate, channels)
+        self._input_rate, self._channels = rate, channels
+        self.rate = output_rate(rate)
+        self.piece = PUSH_SECONDS * min(rate, 2 * RATE) // channels
+        self._down = Resampler(rate, RATE, channels)
+        self._remaster = Remaster(*restorer.sessions, workers=restorer.workers)
+        self._treble = _Treble(rate, channels) if rate > RATE else None
+        self._last = np.zeros((channels, 0), np.float32)
+        self._taken = self._given = 0
+        self._finished = False
+
+    @property
+    def latency(self) -> float:
+        resampling = longest_delay(self._input_rate, RATE) + longest_delay(RATE, self.rate)
+        return (self._remaster.lag + HOP) / RATE + resampling
+
+    def push(self, block: ArrayLike) -> np.ndarray:
+        """(samples,) for one channel, else (channels, samples); returns what is ready, likewise."""
+        planes = np.atleast_2d(as_float(block))
+        if planes.ndim != 2 or len(planes) != self._channels:
+            raise TimbrelError(f"a block must be ({self._channels}, samples), not {planes.shape}")
+        pieces = np.array_split(planes, 1 + planes.shape[1] // self.piece, axis=1)
+        return self._shaped(np.concatenate([self.advance(piece) for piece in pieces], axis=1))
+
+    def flush(self) -> np.ndarray:
+        """End the stream, and return the samples that are left."""
+        return self._shaped(self.advance(self._last[:, :0], last=True))
+
+    def _shaped(self, planes: np.ndarray) -> np.ndarray:
+        return planes[0] if self._channels == 1 else planes
+
+    def advance(self, block: np.ndarray, last: bool = False) -> np.ndarray:
+        """Push checked (channels, samples). With `last`, end the stream."""
+        if self._finished:
+            raise TimbrelError("the stream has been flushed; start a new one")
+        self._finished = last
+        self._taken += block.shape[1]
+        self._last = block[:, -1:].copy() if block.size else self._last
+        if last:  # the last sample is held until everything before it has come out
+            tail = (self._remaster.lag + 4 * HOP) * self._input_rate // RATE
+            block = np.concatenate([block, self._last.repeat(tail, axis=1)], axis=1)
+        narrow = self._down.push(block, last)
+        with serial_blas():
+            restored = self._remaster.push(narrow)
+        samples = self._treble.add(block, narrow, restored, last) if self._treble else restored[:-1]
+        samples = samples[:, : round(self._taken * self.rate / self._input_rate) - self._given]
+        self._given += samples.shape[1]
+        return samples
+
+
+class _Queue:
+    def __init__(self, channels: int) -> None:
+        self._held = np.zeros((channels, 0), np.float32)
+
+    def exchange(self, block: np.ndarray, count: int) -> np.ndarray:
+        """Add `block` at the back, and take `count` samples from the front."""
+        held = np.concatenate([self._held, block], axis=1)
+        self._held = held[:, count:]
+        return held[:, :count]
+
+
+class _Treble:
+    """Carries what lies above 12 kHz past the models, turned down as the bands below it were."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self._inputs, self._narrow = _Queue(channels), _Queue(channels)
+        self._up = Resampler(RATE, rate, channels + 1)
+
+    def add(
+        self, block: np.ndarray, narrow: np.ndarray, restored: np.ndarray, last: bool
+    ) -> np.ndarray:
+        """restored + gain * (input - its narrow band), with one resampling for both terms."""
+        narrow = self._narrow.exchange(narrow, restored.shape[1])
+        gain = restored[-1:]
+        wide = self._up.push(np.concatenate([restored[:-1] - gain * narrow, gain]), last)
+        return wide[:-1] + wide[-1:] * self._inputs.exchange(block, wide.shape[1])

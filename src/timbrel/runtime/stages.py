@@ -1,0 +1,96 @@
+"""The pieces that streams are built from. Each takes whatever is ready and returns what it can."""
+
+from collections.abc import Callable, Collection
+from itertools import pairwise
+
+import numpy as np
+
+from timbrel.context import Context
+from timbrel.dsp.excitation import cycles_between
+from timbrel.runtime.workers import Workers
+
+Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
+Stage = Callable[[Frames], Frames]
+
+
+def length(frames: Frames) -> int:
+    return len(next(iter(frames.values()), ()))
+
+
+def cut(frames: Frames, start: int, stop: int | None = None) -> Frames:
+    return {name: rows[start:stop] for name, rows in frames.items()}
+
+
+def joined(parts: list[Frames]) -> Frames:
+    parts = [part for part in parts if length(part)]
+    if len(parts) < 2:
+        return parts[0] if parts else {}
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def chain(*stages: Stage) -> Stage:
+    def run(frames: Frames) -> Frames:
+        for stage in stages:
+            frames = stage(frames) if length(frames) else {}
+        return frames
+
+    return run
+
+
+class Overlapped:
+    """Runs `work` on blocks with the context it needs, and trims that context from its results.
+
+    So each frame's result is the same however the input arrives and however many threads there are.
+    `work` is given the arrays in `needs`; the others wait, and leave beside the results.
+    """
+
+    def __init__(
+        self, work: Stage, needs: Collection[str], context: Context, workers: Workers, block: int
+    ) -> None:
+        self._work, self._needs, self._context = work, needs, context
+        self._workers, self._block = workers, block
+        self._held: Frames = {}
+        self._waiting: Frames = {}
+        self._done = 0  # held frames that are only context
+
+    def __call__(self, frames: Frames) -> Frames:
+        others = {name: rows for name, rows in frames.items() if name not in self._needs}
+        self._held = joined([self._held, {name: frames[name] for name in self._needs}])
+        self._waiting = joined([self._waiting, others])
+        ready = length(self._held) - self._context.future - self._done
+        if ready <= 0:
+            return {}
+        threads = self._workers.count
+        even_share = -(-ready // (self._block * threads)) * threads
+        worth_splitting = 1 + ready // max(self._context.past + self._context.future, 32)
+        edges = np.linspace(0, ready, min(even_share, worth_splitting) + 1).astype(int) + self._done
+        results = self._workers.map(self._run, list(pairwise(edges.tolist())))
+        first_needed = self._context_start(self._done + ready)
+        self._held = {name: rows[first_needed:].copy() for name, rows in self._held.items()}
+        self._done += ready - first_needed
+        passing, self._waiting = cut(self._waiting, 0, ready), cut(self._waiting, ready)
+        return passing | joined(results)
+
+    def _context_start(self, frame: int) -> int:
+        return max(0, frame - self._context.past) // self._context.stride * self._context.stride
+
+    def _run(self, span: tuple[int, int]) -> Frames:
+        start, stop = span
+        first = self._context_start(start)
+        results = self._work(cut(self._held, first, stop + self._context.future))
+        return cut(results, start - first, stop - first)
+
+
+class Clock:
+    """Adds each frame's `position` in the stream, and the `phase` that its `pitch` has reached."""
+
+    def __init__(self) -> None:
+        self._position, self._phase = 0, 0.0
+        self._pitch = np.zeros(1, np.float32)
+
+    def __call__(self, frames: Frames) -> Frames:
+        pitch = np.concatenate([self._pitch, frames["pitch"]])
+        phase = (self._phase + cycles_between(pitch).cumsum(dtype=np.float64)) % 1
+        position = self._position + np.arange(len(phase))
+        self._position, self._phase, self._pitch = position[-1] + 1, phase[-1], pitch[-1:]
+        return frames | {"phase": phase.astype(np.float32), "position": position}

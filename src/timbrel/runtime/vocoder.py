@@ -1,0 +1,115 @@
+"""Mel in, samples out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from timbrel.audio.buffer import Audio
+from timbrel.audio.source import Details
+from timbrel.bundle import open_bundle
+from timbrel.dsp.envelope import common_input, envelope_of_mel
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.errors import TimbrelError
+from timbrel.files import PathLike
+from timbrel.mels.checks import as_log_mel, check_plausible
+from timbrel.mels.spectrogram import Mel
+from timbrel.runtime.session import Session
+from timbrel.runtime.stages import Clock, Overlapped, chain
+from timbrel.runtime.synthesis import Quality, effort_of, renderer
+from timbrel.runtime.workers import Workers, serial_blas
+
+LEAD_IN = 6  # copies of the first frame, so that the first sample has a past
+RENDER_BLOCK = 384  # frames whose spectra fit the cache
+PUSH_FRAMES = 4096  # a whole mel is pushed in pieces, which bounds the memory in use
+
+
+class Vocoder:
+    """Turns mels into audio. One vocoder may serve several threads at once."""
+
+    def __init__(
+        self, model: PathLike = "vocoder", quality: Quality = "balanced", threads: int | None = None
+    ) -> None:
+        self.bundle = open_bundle(model, "vocoder")
+        self.effort = effort_of(quality)
+        self.workers = Workers(threads)
+        self.session = Session(self.bundle)
+
+    def stream(self, preset: str | MelSpec | None = None) -> "VocoderStream":
+        return VocoderStream(self, self.bundle.convention(preset))
+
+    def blocks(self, mel: Mel) -> Iterator[np.ndarray]:
+        """Yield the audio as (samples,) blocks."""
+        stream = self.stream(mel.spec)
+        frames = mel.values.T
+        for start in range(0, len(frames), PUSH_FRAMES):
+            last = start + PUSH_FRAMES >= len(frames)
+            yield stream.advance(frames[start : start + PUSH_FRAMES], mel.samples if last else None)
+
+    def __call__(self, mel: Mel) -> Audio:
+        if not isinstance(mel, Mel):
+            raise TimbrelError("a bare array does not say its convention; use Mel(array, preset)")
+        return Audio.of_blocks(self.blocks(mel), mel.spec.rate, Details())
+
+
+class VocoderStream:
+    """Push mel frames as they come; the samples are those of the whole mel at once.
+
+    `latency` is how many seconds the samples returned can trail the frames pushed.
+    """
+
+    def __init__(self, vocoder: Vocoder, spec: MelSpec) -> None:
+        manifest = vocoder.bundle.manifest
+        render = renderer(manifest.outputs, spec, vocoder.effort)
+        self.spec, self.rate = spec, spec.rate
+        self._excited = "pitch" in manifest.outputs
+        self._stages = chain(
+            vocoder.session.stage(vocoder.workers),
+            *([Clock()] if self._excited else []),
+            Overlapped(
+                lambda frames: {"samples": render.samples(frames)},
+                render.needs,
+                render.context,
+                vocoder.workers,
+                max(RENDER_BLOCK, 8 * render.context.future),
+            ),
+        )
+        self._future = manifest.context.future + render.context.future
+        self.latency = (self._future * HOP + render.early) / spec.rate
+        # The index in the audio of the next sample that the stages will give.
+        self._next = FFT // 2 - spec.pad - render.early - LEAD_IN * HOP
+        self._frames = 0
+        self._last = np.zeros((0, spec.bands), np.float32)
+        self._finished = False
+
+    def push(self, block: ArrayLike) -> np.ndarray:
+        """(bands, frames) in, the (samples,) that are ready out."""
+        if not np.size(block):
+            return self.advance(self._last[:0])
+        values = as_log_mel(block, self.spec)
+        check_plausible(values, self.spec)
+        return self.advance(values.T)
+
+    def flush(self) -> np.ndarray:
+        """End the stream, and return the samples that are left."""
+        return self.advance(self._last[:0], max(1, self.spec.sample_count(self._frames)))
+
+    def advance(self, frames: np.ndarray, total: int | None = None) -> np.ndarray:
+        """Push checked (frames, bands). With `total`, end the stream at that many samples."""
+        if self._finished:
+            raise TimbrelError("the stream has been flushed; start a new one")
+        self._finished = total is not None
+        self._last = frames[-1:].copy() if len(frames) else self._last
+        before = frames[:1].repeat(0 if self._frames else LEAD_IN, axis=0)
+        after = self._last.repeat(self._future + 2 if self._finished else 0, axis=0)
+        self._frames += len(frames)
+        mel = np.concatenate([before, frames, after])
+        with serial_blas():
+            if self._excited:
+                envelope = envelope_of_mel(mel, self.spec)
+                inputs = {"features": common_input(envelope, self.spec), "envelope": envelope}
+            else:
+                inputs = {"features": mel}
+            samples = self._stages(inputs).get("samples", mel[:0]).ravel()
+        first, self._next = self._next, self._next + len(samples)
+        return samples[max(0, -first) : None if total is None else total - first]

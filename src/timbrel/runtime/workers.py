@@ -1,0 +1,57 @@
+"""Threads that each take a block of frames."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from timbrel.errors import TimbrelError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _SerialBlas:
+    """Holds the BLAS to one thread while any of ours work, so that the two do not fight."""
+
+    def __init__(self) -> None:
+        self._controller = ThreadpoolController().select(user_api="blas")
+        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if self._users == 0:
+                self._limit.enter_context(self._controller.limit(limits=1))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if self._users == 0:
+                    self._limit.close()
+
+
+serial_blas = _SerialBlas()
+
+
+class Workers:
+    def __init__(self, threads: int | None) -> None:
+        if threads is not None and threads < 1:
+            raise TimbrelError(f"threads must be at least 1, not {threads}")
+        self.count = threads or core_count()
+        self._pool = ThreadPoolExecutor(self.count)
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        alone = self.count == 1 or len(items) == 1
+        return list(map(work, items) if alone else self._pool.map(work, items))
