@@ -17,13 +17,21 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
+def read_text(path: Path) -> str:
+    """A text file that a person may have saved."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise TimbrelError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
 def validate(data: Any, schema: type[Document], origin: object) -> Document:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(map(str, first["loc"]))
-        raise TimbrelError(f"{origin}: {key}: {first['msg']}") from None
+        raise TimbrelError(f"{origin}: {key + ': ' if key else ''}{first['msg']}") from None
 
 
 def check_format(found: object, newest: int, what: str) -> None:

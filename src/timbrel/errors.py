@@ -21,3 +21,8 @@ def explain(error: TimbrelError | OSError) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+def printable(text: str) -> str:
+    """One line in which a control character, as from a file's name, is shown and not obeyed."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

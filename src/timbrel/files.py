@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import IO
 from timbrel.errors import TimbrelError
 
 PathLike = str | os.PathLike[str]
+SPOOL_BYTES = 8 << 20
 
 
 @contextmanager
@@ -40,7 +42,9 @@ def staged_folder(path: Path) -> Iterator[Path]:
             path.rmdir()
 
 
-def find_files(folder: Path, wanted: Callable[[Path], bool], skip: Path | None = None) -> list[Path]:
+def find_files(
+    folder: Path, wanted: Callable[[Path], bool], skip: Path | None = None
+) -> list[Path]:
     """The wanted files under `folder`, in order, leaving out hidden ones and the folder `skip`."""
     found, seen = [], {skip.resolve()} if skip else set()
 
@@ -68,4 +72,9 @@ def refuse_existing(path: Path, overwrite: bool, remedy: str = "pass --overwrite
 def spool_beside(path: Path) -> IO[bytes]:
     """Scratch space that moves from memory to the output's own disk once it grows."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    return tempfile.SpooledTemporaryFile(8 << 20, dir=path.parent)
+    return tempfile.SpooledTemporaryFile(SPOOL_BYTES, dir=str(path.parent))
+
+
+def folded(path: Path) -> str:
+    """Equal for names that some file systems take as the same."""
+    return unicodedata.normalize("NFC", path.as_posix()).casefold()

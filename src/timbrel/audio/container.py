@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any
 
 import av
 from av.audio.stream import AudioStream
@@ -12,20 +12,24 @@ from av.container import InputContainer
 from timbrel.audio.source import Depth, Details
 from timbrel.errors import TimbrelError
 
+UNKNOWN_SIZE = 0x7FFF0000  # programs that write WAV to a pipe give this size or a larger one
+
 # Tags that describe the old file's encoding, and would be false of a new one.
-_STALE_TAGS = ("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name")
-_STALE_TAGS += ("vendor_id", "duration", "itunsmpb", "itunnorm", "replaygain", "r128", "tlen")
+_STALE_TAGS = (
+    *("encoder", "major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id"),
+    *("duration", "tlen", "itunsmpb", "itunnorm", "replaygain", "r128"),
+)
 
 
 @contextmanager
-def open_media(file: BinaryIO) -> Iterator[tuple[InputContainer, AudioStream]]:
+def open_media(
+    file: Any, kind: str | None = None, **options: str
+) -> Iterator[tuple[InputContainer, AudioStream]]:
     """The container and its first audio track."""
     try:
         # With no protocol allowed, a playlist cannot send FFmpeg to another file or host.
-        options = {"protocol_whitelist": "none"}
-        if not file.seekable():  # a live source must not be read far ahead to be recognised
-            options |= {"probesize": "4096", "max_probe_packets": "1"}
-        container = av.open(file, "r", options=options, metadata_errors="replace")
+        options["protocol_whitelist"] = "none"
+        container = av.open(file, "r", kind, options=options, metadata_errors="replace")
     except (av.FFmpegError, OSError):
         raise TimbrelError("not an audio file, or too damaged to open") from None
     with container:
@@ -90,7 +94,7 @@ def ends_early(path: Path) -> bool:
         head = file.read(28)
         if head[:4] in (b"RIFF", b"RF64", b"BW64"):
             stated = int.from_bytes(head[4:8] if head[:4] == b"RIFF" else head[20:28], "little")
-            unknown = head[:4] == b"RIFF" and stated >= 0x7FFF0000  # as programs write to pipes
+            unknown = head[:4] == b"RIFF" and stated >= UNKNOWN_SIZE
             return not unknown and stated > size + 64  # some writers miscount their own header
         if head[:4] == b"OggS":
             file.seek(max(0, size - 2**16))

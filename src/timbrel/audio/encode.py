@@ -9,6 +9,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
+from timbrel.audio.chapters import vorbis_comments
 from timbrel.audio.formats import Format
 from timbrel.audio.source import Details
 
@@ -41,9 +42,11 @@ def create_container(
     if kind.container == "aiff":
         options["write_id3v2"] = "1"
     container = av.open(file, "w", format=kind.container, container_options=options)
-    container.metadata.update(tags)
-    if details.chapters and kind.container != "wav":
+    if kind.container in ("flac", "ogg", "opus"):
+        tags |= vorbis_comments(details.chapters)
+    else:
         container.set_chapters(list(details.chapters))
+    container.metadata.update(tags)
     return container
 
 

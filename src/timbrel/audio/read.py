@@ -60,7 +60,7 @@ class Decoder:
             if (frame.rate, frame.layout.nb_channels) != (self.rate, self.channels):
                 self.report(f"the rate or the channels change at {self._now()}")
                 return
-            start = due if frame.pts is None else round(frame.time * self.rate)
+            start = due if frame.time is None else round(frame.time * self.rate)
             gap = 0 if start is None or due is None else start - due
             hole = (0 if failed else SLACK) < gap < LONGEST_GAP_S * self.rate
             if failed or (hole and self._container.format.name in ("ogg", "flac")):

@@ -11,6 +11,7 @@ import av
 import numpy as np
 from av.container import OutputContainer
 
+from timbrel.audio.chapters import append_cues
 from timbrel.audio.container import open_path
 from timbrel.audio.encode import add_track, create_container, packets
 from timbrel.audio.formats import format_named
@@ -47,7 +48,7 @@ def write_audio(
         unbounded = kind.encoding(details.depth)[1] == "flt"
         gain = 1.0 if unbounded else kind.ceiling / max(peak, kind.ceiling)
         try:
-            file = opened.enter_context(draft.open("wb"))
+            file = opened.enter_context(draft.open("w+b"))
             with create_container(file, kind, stored_rate, details) as container:
                 picture: Iterable[av.Packet] = ()
                 start_s = 0.0
@@ -59,6 +60,8 @@ def write_audio(
                     container.mux(packet)
         except av.FFmpegError as error:
             raise TimbrelError(f"cannot write {path.name}: {error.strerror}") from None
+        if details.chapters and kind.container == "wav":
+            append_cues(file, details.chapters, stored_rate)
 
 
 def _replayed(spool: IO[bytes], channels: int, gain: float) -> Iterator[np.ndarray]:

@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from timbrel import __version__
-from timbrel.cli import models, process, training
+from timbrel.cli import evaluation, models, process, training
 from timbrel.cli.terminal import say
 from timbrel.errors import TimbrelError, explain
 
-# The extra that brings each package which a plain install lacks.
-EXTRAS = dict.fromkeys(["torch", "lightning", "onnx", "pyworld", "safetensors"], "train")
-EXTRAS |= {"onnxscript": "train", "tensorboard": "train", "distributed": "dask"}
+EXTRAS = {
+    "train": "torch lightning onnx onnxscript safetensors tensorboard pyworld",
+    "eval": "pystoi speechmos librosa requests pyworld",
+    "dask": "distributed",
+}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for commands in (process.app, models.app, training.app):
+for commands in (process.app, models.app, evaluation.app, training.app):
     app.add_typer(commands)
 
 
@@ -44,7 +46,10 @@ def main() -> None:
         say(f"error: {explain(error)}")
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if (extra := EXTRAS.get((error.name or "").partition(".")[0])) is None:
+        package = (error.name or "").partition(".")[0]
+        extras = [name for name, packages in EXTRAS.items() if package in packages.split()]
+        if not extras:
             raise
-        say(f"error: this needs {error.name}; in Timbrel's folder, run: pip install \".[{extra}]\"")
+        extra = "eval" if sys.argv[1:2] == ["eval"] else extras[0]
+        say(f'error: this needs {package}; in Timbrel\'s folder, run: pip install ".[{extra}]"')
         sys.exit(1)

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from timbrel.errors import printable
+
 
 def say(message: str) -> None:
-    """Print one line. A control character in a file's name is shown, not obeyed."""
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 @contextmanager
@@ -25,4 +26,4 @@ def progress_bar(quiet: bool = False) -> Iterator[Callable[[float, str], None]]:
         *columns, label_column, console=Console(stderr=True), transient=True, redirect_stdout=False
     ) as bar:
         task = bar.add_task("", total=1)
-        yield lambda share, label: bar.update(task, completed=share, description=label)
+        yield lambda share, label: bar.update(task, completed=share, description=printable(label))

@@ -16,6 +16,10 @@ app = typer.Typer()
 def corpus(
     inputs: Annotated[list[Path], Argument(help="Folders or files of audio.")],
     output: o.NewFolder,
+    mels: Annotated[
+        Path | None, Option(help="A folder of predicted mels, named as the audio is.")
+    ] = None,
+    preset: o.Preset = None,
     threads: o.Threads = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -23,6 +27,7 @@ def corpus(
 
     Example: timbrel corpus recordings/ -o my-corpus
     """
+    from timbrel.dsp.melspec import mel_spec
     from timbrel.runtime.workers import core_count
     from timbrel.training.prepare import prepare_corpus
 
@@ -31,9 +36,10 @@ def corpus(
         def on_file(path: Path, problem: str | None, share_done: float) -> None:
             show(share_done, "preparing")
             if problem:
-                say(f"skipped {path}: {problem}")
+                say(f"{path}: {problem}")
 
-        index = prepare_corpus(inputs, output, threads or core_count(), on_file)
+        spec = mel_spec(preset) if preset else None
+        index = prepare_corpus(inputs, output, threads or core_count(), mels, spec, on_file)
     if not quiet:
         speakers = len({clip.speaker for clip in index.clips})
         say(f"{output}: {len(index.clips)} clips, {index.hours:.2f} hours, {speakers} speaker(s)")
@@ -96,3 +102,18 @@ def export(run: Annotated[Path, Argument(help="A run's folder.")], output: o.New
     from timbrel.training.export import export_run
 
     export_run(run, output)
+
+
+@app.command("import")
+def import_(
+    checkpoint: Annotated[Path, Argument(help="A HiFi-GAN V1, V2 or V3 generator checkpoint.")],
+    output: o.NewFolder,
+    config: Annotated[Path | None, Option(show_default="config.json beside it")] = None,
+) -> None:
+    """Make a model that --model can use from a HiFi-GAN checkpoint.
+
+    Example: timbrel import g_02500000 --config config.json -o my-hifigan
+    """
+    from timbrel.training.hifigan import import_hifigan
+
+    import_hifigan(checkpoint, config, output)

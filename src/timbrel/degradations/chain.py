@@ -52,7 +52,7 @@ def degrade(
         return speech
     chain: list[tuple[float, Callable[..., np.ndarray]]] = [
         (odds.room, filters.reverberate),
-        (odds.ambience, adding(ambiences[rng.integers(len(ambiences))], -1, 36)),
+        (odds.ambience, adding(ambiences[int(rng.integers(len(ambiences)))], -1, 36)),
         (odds.colour, lambda samples, rate, rng: filters.colour(samples, rate, rng, 6)),
         (odds.thin, filters.thin),
         (odds.clip, distortions.clip),

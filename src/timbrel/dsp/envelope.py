@@ -47,6 +47,10 @@ def envelope_of_mel(mel: Array, spec: MelSpec) -> Array:
     return mel * spec.nepers_per_unit - like(np.log(filter_bank(spec).sum(axis=0)), mel)
 
 
+def mel_of_envelope(envelope: Array, spec: MelSpec) -> Array:
+    return (envelope + like(np.log(filter_bank(spec).sum(axis=0)), envelope)) / spec.nepers_per_unit
+
+
 def _regrid(envelope: Array, source: MelSpec, target: MelSpec) -> Array:
     """Interpolate to another convention's bands, matching FFT bins rather than Hz."""
     return envelope if source == target else envelope @ like(_regridding(source, target), envelope)

@@ -18,7 +18,7 @@ class Effort(NamedTuple):
     """
 
     steps: int
-    bins: int
+    bins: int = 65
 
 
 def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:

@@ -6,7 +6,9 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from io import BufferedIOBase
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -63,10 +65,7 @@ class Ends:
     def audio(self, once: bool = False) -> Iterator[Recording]:
         """The input as audio. Work that reads it only `once` can follow a live stream."""
         if once and self.live:
-            with (
-                open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as raw,
-                read_pipe(raw, self.salvage) as pipe,
-            ):
+            with read_pipe(cast(BufferedIOBase, sys.stdin.buffer), self.salvage) as pipe:
                 yield Recording(pipe.rate, pipe.channels, pipe.details, lambda: pipe.blocks(1))
             loss = summarise(pipe.losses)
         else:

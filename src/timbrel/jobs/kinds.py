@@ -71,7 +71,8 @@ class Restore(Job):
         return _loaded(Restorer, self.model or "restorer", self.threads)
 
     def settings(self) -> object:
-        return [session.manifest.checksums for session in self._restorer().sessions]
+        restorer = self._restorer()
+        return restorer.analysis.manifest.checksums, restorer.vocoder.manifest.checksums
 
     def run(self, ends: Ends) -> None:
         with ends.audio(once=True) as source:

@@ -1,6 +1,5 @@
 """Deciding which output each input gets."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from timbrel.audio.formats import FORMATS
 from timbrel.errors import TimbrelError
-from timbrel.files import find_files
+from timbrel.files import find_files, folded
 from timbrel.jobs.ends import PIPE
 from timbrel.jobs.kinds import Job, MakeMel, Restore, Resynthesise
 from timbrel.mels.storage import MEL_SUFFIXES
@@ -67,21 +66,16 @@ def _mirrored(job: Job, inputs: Sequence[Path], output: Path, asked: str | None)
         raise TimbrelError(f"found nothing to read in {', '.join(map(str, inputs))}")
 
     suffixes = {source: asked or job.default_suffix(source) for source in places}
-    stems = Counter(_folded(place.with_suffix("")) for place in places.values())
+    stems = Counter(folded(place.with_suffix("")) for place in places.values())
     taken = {key for key, count in stems.items() if count == 1}
     items = []
     for source, place in places.items():
         name = place.stem
-        if stems[_folded(place.with_suffix(""))] > 1:  # a.wav and a.mp3 become a-wav and a-mp3
+        if stems[folded(place.with_suffix(""))] > 1:  # a.wav and a.mp3 become a-wav and a-mp3
             name += place.suffix.lower().replace(".", "-")
-            while _folded(place.parent / name) in taken:
+            while folded(place.parent / name) in taken:
                 name += "_"
-            taken.add(_folded(place.parent / name))
+            taken.add(folded(place.parent / name))
         target = output / place.parent / f"{name}{suffixes[source]}"
         items.append(Item(source, target, suffixes[source], resumable=True))
     return items
-
-
-def _folded(path: Path) -> str:
-    """Equal for names that some file systems take as the same."""
-    return unicodedata.normalize("NFC", path.as_posix()).casefold()

@@ -1,4 +1,4 @@
-"""Making sure that an array is a log-mel in the convention claimed, so that it never gives noise."""
+"""Making sure that an array is a log-mel in the convention claimed, so it never gives noise."""
 
 import numpy as np
 from numpy.typing import ArrayLike

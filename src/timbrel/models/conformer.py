@@ -49,7 +49,7 @@ class TimeConv(nn.Conv2d):
 
 
 class WindowedAttention(nn.Module):
-    """Self-attention over the last `window` steps. Each head prefers near steps by its own slope."""
+    """Self-attention over the last `window` steps. Each head has its own pull to near ones."""
 
     bias: Tensor
 

@@ -10,7 +10,7 @@ from timbrel.context import Context
 from timbrel.documents import Settings
 from timbrel.dsp import excitation, pitch
 from timbrel.dsp.envelope import NATIVE
-from timbrel.dsp.melspec import BINS, mel_spec
+from timbrel.dsp.melspec import BINS
 from timbrel.models.conformer import ConformerSettings, TimeConv, conformer
 from timbrel.models.layout import cells, image
 from timbrel.models.network import Network
@@ -19,7 +19,6 @@ from timbrel.models.network import Network
 class LightVocSettings(Settings):
     kind: Literal["lightvoc"]
     head: Literal["excitation", "polar"]
-    preset: str = "vocos"  # the polar head's one convention; the excitation head takes several
     channels: int = 32  # of the excitation head's convolutions
     conformer: ConformerSettings
 
@@ -29,10 +28,9 @@ class PolarLightVoc(Network):
 
     exported = ("magnitude", "angle")
 
-    def __init__(self, settings: LightVocSettings) -> None:
+    def __init__(self, settings: LightVocSettings, bands: int) -> None:
         super().__init__()
-        middle = settings.conformer
-        self.features = mel_spec(settings.preset).bands
+        middle, self.features = settings.conformer, bands
         self.stem = TimeConv(self.features, middle.width, 7, 3)
         self.conformer = conformer(middle)
         self.head = TimeConv(middle.width, 2 * BINS, 7, 3)
@@ -124,7 +122,3 @@ def _paired(bands: Tensor) -> Tensor:
 
 def _bounded(log_gain: Tensor) -> Tensor:
     return 6 * (log_gain / 6).tanh()
-
-
-def lightvoc(settings: LightVocSettings) -> Network:
-    return (ExcitedLightVoc if settings.head == "excitation" else PolarLightVoc)(settings)

@@ -1,6 +1,6 @@
 """What the trainer and the exporter need to know of any network."""
 
-from torch import nn
+from torch import Tensor, nn
 
 from timbrel.bundle import Job
 from timbrel.context import Context
@@ -13,3 +13,7 @@ class Network(nn.Module):
     features: int
     context: Context
     exported: tuple[str, ...]  # the outputs that inference uses
+
+    def fits(self, weights: dict[str, Tensor]) -> bool:
+        shapes = {name: tensor.shape for name, tensor in weights.items()}
+        return shapes == {name: tensor.shape for name, tensor in self.state_dict().items()}

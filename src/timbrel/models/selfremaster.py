@@ -94,7 +94,12 @@ class Analysis(Network):
         recent = functional.pad(steps.mean(1, keepdim=True), (0, 0, MEMORY - 1, 0), "replicate")
         mean = functional.avg_pool2d(recent, (MEMORY, 1), 1)
         peak = functional.max_pool2d(recent, (MEMORY, 1), 1)
-        planes = [cells(steps), cells(mean), cells(peak), peaks[:, :, None].expand(-1, -1, bands, -1)]
+        planes = [
+            cells(steps),
+            cells(mean),
+            cells(peak),
+            peaks[:, :, None].expand(-1, -1, bands, -1),
+        ]
         x = self.stem(image(torch.cat(planes, dim=3)))
         fine = self.encoder[0](x + self.band_bias.T[:, None].to(x.dtype))
         medium = self.encoder[1](self.down[0](fine))

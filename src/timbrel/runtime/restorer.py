@@ -26,7 +26,7 @@ class Restorer:
     def __init__(self, model: PathLike = "restorer", threads: int | None = None) -> None:
         self.bundle = open_bundle(model, "restorer")
         self.workers = Workers(threads)
-        self.sessions = self.workers.map(Session, [self.bundle, open_bundle("vocoder")])
+        self.analysis, self.vocoder = Session(self.bundle), Session(open_bundle("vocoder"))
 
     def stream(self, rate: int, channels: int = 1) -> "RestorerStream":
         return RestorerStream(self, rate, channels)
@@ -65,7 +65,7 @@ class RestorerStream:
         self.rate = output_rate(rate)
         self.piece = PUSH_SECONDS * min(rate, 2 * RATE) // channels
         self._down = Resampler(rate, RATE, channels)
-        self._remaster = Remaster(*restorer.sessions, workers=restorer.workers)
+        self._remaster = Remaster(restorer.analysis, restorer.vocoder, restorer.workers)
         self._treble = _Treble(rate, channels) if rate > RATE else None
         self._last = np.zeros((channels, 0), np.float32)
         self._taken = self._given = 0

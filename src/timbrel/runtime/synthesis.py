@@ -17,8 +17,8 @@ from timbrel.runtime.stages import Frames
 
 Quality = Literal["fast", "balanced", "best"]
 EFFORTS: dict[str, Effort] = {
-    "fast": Effort(steps=2, bins=65),
-    "balanced": Effort(steps=5, bins=65),
+    "fast": Effort(steps=2),
+    "balanced": Effort(steps=5),
     "best": Effort(steps=64, bins=129),
 }
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")

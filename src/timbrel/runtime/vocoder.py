@@ -75,7 +75,7 @@ class VocoderStream:
             ),
         )
         self._future = manifest.context.future + render.context.future
-        self.latency = (self._future * HOP + render.early) / spec.rate
+        self.latency = ((self._future + 1) * HOP - spec.pad + render.early) / spec.rate
         # The index in the audio of the next sample that the stages will give.
         self._next = FFT // 2 - spec.pad - render.early - LEAD_IN * HOP
         self._frames = 0

@@ -6,9 +6,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from timbrel.documents import read_versioned
+from timbrel.dsp.melspec import MelSpec
+from timbrel.errors import TimbrelError
 
 FORMAT = 1
-INDEX, AUDIO, PITCH = "corpus.json", "audio.i16", "pitch.f16"
+INDEX, AUDIO, PITCH, ENVELOPES = "corpus.json", "audio.i16", "pitch.f16", "envelopes.f16"
 RATE = 24000
 PITCH_HOP = 128
 
@@ -19,22 +21,47 @@ class Clip(BaseModel):
     start: int  # start and length count samples, and are multiples of PITCH_HOP
     length: int
     bandwidth_hz: float
+    text: str | None = None
+    frames: tuple[int, int] | None = None  # the rows of its predicted envelope
 
 
 class Index(BaseModel):
     format: int = FORMAT
+    convention: MelSpec | None = None  # of the predicted mels, if each clip is paired with one
     clips: list[Clip]
 
     @property
+    def rate(self) -> int:
+        return self.convention.rate if self.convention else RATE
+
+    @property
     def hours(self) -> float:
-        return sum(clip.length for clip in self.clips) / RATE / 3600
+        return sum(clip.length for clip in self.clips) / self.rate / 3600
 
 
 class Corpus:
     def __init__(self, folder: Path) -> None:
         self.index = read_versioned(folder / INDEX, Index, FORMAT, "corpus")
-        self._audio = np.memmap(folder / AUDIO, "<i2", "r")
-        self._pitch = np.memmap(folder / PITCH, "<f2", "r")
+        self.folder = folder
+        samples = sum(clip.length for clip in self.index.clips)
+        self._audio = self._mapped(AUDIO, "<i2", samples)
+        self._pitch = self._mapped(PITCH, "<f2", samples // PITCH_HOP)
+        if (spec := self.index.convention) and (frames := self.index.clips[-1].frames):
+            self._envelopes = self._mapped(ENVELOPES, "<f2", frames[1], spec.bands)
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return Corpus, (self.folder,)  # another process maps the files; it does not copy them
+
+    def _mapped(self, name: str, dtype: str, *shape: int) -> np.ndarray:
+        try:
+            return np.memmap(self.folder / name, dtype, "r", shape=shape)
+        except ValueError:
+            raise TimbrelError(f"{self.folder}: the corpus is damaged ({name} is short)") from None
+
+    def envelope(self, clip: Clip) -> np.ndarray:
+        """(frames, bands): the predicted mel that the clip is paired with."""
+        assert clip.frames
+        return self._envelopes[slice(*clip.frames)]
 
     def samples(self, clip: Clip, start: int, stop: int) -> np.ndarray:
         """Samples [start, stop) of the clip, with zeros wherever that reaches outside it."""

@@ -9,9 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
+from timbrel.dsp.melspec import FFT, HOP
+from timbrel.errors import TimbrelError
 from timbrel.training.corpus import RATE, Clip, Corpus
 
 HELD_OUT_ONE_IN = 50
+SILENT = -8.0  # an envelope near the floor of the Slaney conventions
 _MARGIN = 512  # samples at each end that the circular resampling spoils
 
 
@@ -31,12 +34,31 @@ class Crops:
             totals[corpus, clip.speaker] += clip.length
         shares = [clip.length / totals[corpus, clip.speaker] ** 0.5 for corpus, clip in clips]
         self._thresholds = np.cumsum(shares) / np.sum(shares)
+        self.convention = clips[0][0].index.convention  # of predicted mels, if clips have them
+        if any(corpus.index.convention != self.convention for corpus, _ in clips):
+            raise TimbrelError("corpora with predicted mels must all have them, in one convention")
+
+    def _pick(self, rng: Generator) -> tuple[Corpus, Clip]:
+        return self.clips[self._thresholds[:-1].searchsorted(rng.random())]
+
+    def draw_pair(self, rng: Generator, frames: int) -> tuple[Crop, np.ndarray]:
+        """The span of `frames` frames, and their predicted (frames, bands) envelope."""
+        assert self.convention
+        corpus, clip = self._pick(rng)
+        whole, spec = corpus.envelope(clip), self.convention
+        first = int(rng.integers(max(0, len(whole) - frames) + 1))
+        envelope = whole[first : first + frames].astype(np.float32)
+        envelope = np.pad(envelope, ((0, frames - len(envelope)), (0, 0)), constant_values=SILENT)
+        start = first * HOP - spec.pad
+        samples = corpus.samples(clip, start, start + (frames - 1) * HOP + FFT)
+        pitch = corpus.pitch(clip, start + FFT // 2 + HOP * np.arange(frames)) / spec.rate
+        return Crop(samples, pitch, clip.bandwidth_hz * 2 / spec.rate), envelope
 
     def draw(
         self, rng: Generator, length: int, speed: float = 1, pitch_at: np.ndarray | None = None
     ) -> Crop:
         """`length` samples, played at about `speed` times their own."""
-        corpus, clip = self.clips[self._thresholds[:-1].searchsorted(rng.random())]
+        corpus, clip = self._pick(rng)
         made = fft.next_fast_len(length + 2 * _MARGIN, real=True)
         taken = made if speed == 1 else fft.next_fast_len(round(made * speed), real=True)
         speed = taken / made

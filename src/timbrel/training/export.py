@@ -20,14 +20,13 @@ from timbrel.runtime.workers import Workers
 from timbrel.training.checkpoint import load_checkpoint
 from timbrel.training.graph import build_graph
 from timbrel.training.recipe import Recipe
-from timbrel.training.tasks.table import build_task
 
 
 def export_run(run: Path, output: Path) -> None:
     """Bundle the run's averaged weights."""
     state = load_checkpoint(run)
     recipe = validate(state["recipe"], Recipe, run)
-    network = build_network(recipe.network)
+    network = build_network(recipe.network, recipe.conventions[0].bands)
     network.load_state_dict(state["average"])
     hours = sum(corpus["hours"] for corpus in state["data"])
     start = f"the model `{state['init']}`" if state["init"] else "random weights"
@@ -35,7 +34,7 @@ def export_run(run: Path, output: Path) -> None:
         f"Trained from {start} for {state['step']:,} steps ({state['seconds'] / 60:.0f} minutes) "
         f"on {hours:.2f} hours of speech."
     )
-    write_bundle(network, recipe.network, build_task(recipe, None).conventions, origin, output)
+    write_bundle(network, recipe.network, recipe.conventions, origin, output)
 
 
 def write_bundle(

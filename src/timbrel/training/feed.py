@@ -16,7 +16,9 @@ class Feed(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self.task.recipe.seed, step, self.rank])
-        return {key: torch.as_tensor(rows) for key, rows in self.task.batch(self.crops, rng).items()}
+        return {
+            key: torch.as_tensor(rows) for key, rows in self.task.batch(self.crops, rng).items()
+        }
 
     def from_step(self, step: int, workers: int) -> Iterator[Batch]:
         steps = range(step, 2**62)

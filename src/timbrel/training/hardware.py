@@ -31,7 +31,8 @@ class Hardware:
             accelerator="cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu",
             devices=here,
             num_nodes=everywhere // here,
-            strategy="ddp" if everywhere > 1 else "auto",
+            # A generator's lower-rate heads go unused when no discriminator hears them.
+            strategy="ddp_find_unused_parameters_true" if everywhere > 1 else "auto",
             plugins=TorchElasticEnvironment() if everywhere > 1 else LightningEnvironment(),
         )
         fabric.launch()

@@ -68,6 +68,9 @@ def train(
     """Train into the folder `run`, going on from its checkpoint if it has one."""
     budget, hardware = budget or Budget(), hardware or Hardware()
     corpora, noises = [Corpus(path) for path in data], [Corpus(path) for path in noise]
+    training, held_out = split(corpora)
+    if training.convention:
+        recipe = recipe.only_for(training.convention)
     identity = {
         "recipe": recipe.model_dump(mode="json"),
         "data": [_describe(corpus) for corpus in corpora],
@@ -88,8 +91,8 @@ def train(
         if fabric.is_global_zero:
             checkpoint.save_checkpoint(run, identity | trainer.state_dict())
 
-    save()
-    training, held_out = split(corpora)
+    if not saved:
+        save()
     batches = Feed(task, training, fabric.global_rank).from_step(trainer.step, hardware.loaders)
     monitor = None
     if fabric.is_global_zero:
@@ -103,7 +106,9 @@ def train(
             losses = trainer.advance(fabric.to_device(next(batches)), budget.progress(trainer))
             seconds, stopping = _agreed(fabric, time.monotonic() - began, stop.is_set())
             trainer.seconds += seconds
-            due = stopping or budget.spent(trainer) >= 1 or trainer.seconds - saved_at > save_every_s
+            due = (
+                stopping or budget.spent(trainer) >= 1 or trainer.seconds - saved_at > save_every_s
+            )
             if due:
                 save()
                 saved_at = trainer.seconds
@@ -122,7 +127,7 @@ def train(
 
 
 def _describe(corpus: Corpus) -> dict[str, float]:
-    fingerprint = zlib.crc32(corpus.index.model_dump_json().encode())
+    fingerprint = zlib.crc32(corpus.index.model_dump_json(exclude_none=True).encode())
     return {"hours": round(corpus.index.hours, 4), "fingerprint": fingerprint}
 
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from timbrel.degradations.chain import FaultOdds
-from timbrel.documents import Settings, validate
+from timbrel.documents import Settings, read_text, validate
+from timbrel.dsp.melspec import MelSpec, mel_spec
 from timbrel.errors import TimbrelError
 from timbrel.models.discriminators import DiscriminatorSettings
 from timbrel.models.kinds import NetworkSettings
@@ -61,16 +62,39 @@ class Recipe(Settings):
     seed: int = Field(0, ge=0)
     network: NetworkSettings
     data: DataSettings
-    losses: dict[str, float]
+    losses: dict[str, float] = Field(min_length=1)
     optimiser: OptimiserSettings
     schedule: ScheduleSettings
     adversarial: AdversarialSettings | None = None
+
+    @property
+    def conventions(self) -> list[MelSpec]:
+        return [mel_spec(name) for name in self.data.presets]
+
+    def only_for(self, convention: MelSpec) -> "Recipe":
+        """This recipe, narrowed to the one convention of a corpus's predicted mels."""
+        if self.network.kind == "selfremaster":
+            raise TimbrelError("a corpus with predicted mels trains vocoders, not restorers")
+        data = self.data.model_copy(update={"presets": {convention.name: 1.0}})
+        return self.model_copy(update={"data": data})
+
+    @model_validator(mode="after")
+    def _check(self) -> "Recipe":
+        restorer = self.network.kind == "selfremaster"
+        if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":
+            raise ValueError("only LightVoc's excitation head takes several presets")
+        if restorer and self.conventions[0].name != "vocos":
+            raise ValueError("the restorer works in the vocos convention")
+        for judge in self.adversarial.discriminators if self.adversarial else ():
+            if (judge.kind == "mel-patch") != restorer:
+                raise ValueError(f"{judge.kind} cannot judge what {self.network.kind} makes")
+        return self
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return base | {
         key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict)
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and key != "presets"
         else value
         for key, value in changes.items()
     }
@@ -82,8 +106,8 @@ def _read(name: str) -> dict[str, Any]:
     if not path.is_file():
         raise TimbrelError(f"no recipe {name!r}; give a TOML file or one of {', '.join(built_in)}")
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except ValueError as error:
+        data = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
         raise TimbrelError(f"{path}: not valid TOML: {error}") from None
     if (base := data.pop("extends", None)) is None:
         return data

@@ -27,7 +27,7 @@ class Trainer:
         if unknown := set(recipe.losses) - set(task.losses):
             raise TimbrelError(f"no loss {min(unknown)!r}; this model has {', '.join(task.losses)}")
         torch.manual_seed(recipe.seed)
-        network = build_network(recipe.network)
+        network = build_network(recipe.network, task.conventions[0].bands)
         if recipe.data.frames % network.context.multiple:
             raise TimbrelError(f"data.frames must be a multiple of {network.context.multiple}")
         self.average = copy.deepcopy(network).to(fabric.device).eval().requires_grad_(False)
@@ -66,8 +66,6 @@ class Trainer:
         count = len(outcome.real[0])
         real, fake = _part(verdicts, slice(count)), _part(verdicts, slice(count, None))
         critic_loss = least_squares(real, 1) + least_squares(fake, 0)
-        with torch.no_grad():
-            real = [Verdict(score.detach(), [f.detach() for f in maps]) for score, maps in real]
         critic.learn(critic_loss, factor)
         fake = critic.frozen(outcome.fake)
         return {

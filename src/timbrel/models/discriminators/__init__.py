@@ -1,4 +1,7 @@
-"""Discriminators. Each maps a list of signals, the full-rate one first, to verdicts."""
+"""Discriminators. Each maps a list of (batch, ...) signals to verdicts.
+
+The first signal is the model's output. Any others are its half-rate and quarter-rate ones.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -6,12 +9,26 @@ from typing import Annotated, Any
 from pydantic import Field
 from torch import Tensor, nn
 
+from timbrel.models.discriminators.combd import CoMBD, CoMBDSettings
+from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSettings
 from timbrel.models.discriminators.mel import MelPatch, MelPatchSettings
+from timbrel.models.discriminators.mrsd import MRSD, MRSDSettings
+from timbrel.models.discriminators.sbd import SBD, SBDSettings
 from timbrel.models.discriminators.stack import Verdict
 
-DiscriminatorSettings = MelPatchSettings
+DiscriminatorSettings = Annotated[
+    CoMBDSettings | SBDSettings | MRSDSettings | MPDSettings | MSDSettings | MelPatchSettings,
+    Field(discriminator="kind"),
+]
 
-_DISCRIMINATORS: dict[str, Callable[[Any], nn.Module]] = {"mel-patch": MelPatch}
+_DISCRIMINATORS: dict[str, Callable[[Any], nn.Module]] = {
+    "combd": CoMBD,
+    "sbd": SBD,
+    "mrsd": MRSD,
+    "mpd": MPD,
+    "msd": MSD,
+    "mel-patch": MelPatch,
+}
 
 
 class Discriminators(nn.ModuleList):

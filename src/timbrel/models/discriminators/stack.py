@@ -15,13 +15,21 @@ class Verdict(NamedTuple):
 class Stack(nn.Module):
     """Layers that each give a feature map after a leaky ReLU, then a layer that scores."""
 
-    def __init__(self, layers: Iterable[nn.Module], score: nn.Module, slope: float = 0.2) -> None:
+    def __init__(
+        self,
+        layers: Iterable[nn.Module],
+        score: nn.Module,
+        slope: float = 0.2,
+        score_is_feature: bool = False,
+    ) -> None:
         super().__init__()
-        self.layers, self.score, self.slope = nn.ModuleList(layers), score, slope
+        self.layers, self.score = nn.ModuleList(layers), score
+        self.slope, self.score_is_feature = slope, score_is_feature
 
     def forward(self, x: Tensor) -> Verdict:
         features = []
         for layer in self.layers:
             x = functional.leaky_relu(layer(x), self.slope)
             features.append(x)
-        return Verdict(self.score(x), features)
+        score = self.score(x)
+        return Verdict(score, [*features, score] if self.score_is_feature else features)

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from torch import Tensor
 
 from timbrel.degradations.filters import colour, log_uniform
-from timbrel.dsp.melspec import mel_spec
 from timbrel.training.corpus import RATE
 from timbrel.training.crops import Crop, Crops
 from timbrel.training.recipe import Recipe
@@ -23,7 +22,9 @@ class Outcome:
     losses: dict[str, Tensor]  # before the recipe's weights
     real: list[Tensor]  # what the discriminators judge
     fake: list[Tensor]
-    envelopes: dict[str, Tensor] = field(default_factory=dict)  # (batch, frames, bands), to be drawn
+    envelopes: dict[str, Tensor] = field(
+        default_factory=dict
+    )  # (batch, frames, bands), to be drawn
     sounds: dict[str, Tensor] = field(default_factory=dict)  # (batch, samples), to be heard
 
 
@@ -32,7 +33,7 @@ class Task(ABC):
 
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         self.recipe, self.noise = recipe, noise
-        self.conventions = [mel_spec(name) for name in recipe.data.presets]
+        self.conventions = recipe.conventions
         self.rate = self.conventions[0].rate
 
     def clean_crop(self, crops: Crops, rng: Generator, length: int, pitch_at: np.ndarray) -> Crop:

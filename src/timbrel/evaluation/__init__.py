@@ -1,0 +1,1 @@
+"""Objective measures of speech. Needs the `eval` extra."""

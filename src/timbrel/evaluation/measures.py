@@ -1,0 +1,79 @@
+"""Distances between an output and its reference: mono, equally long, and at RATE.
+
+A measure that the signals leave undefined is None.
+"""
+
+import numpy as np
+from scipy.fft import dct
+
+from timbrel.dsp.melspec import BINS, interpolation
+from timbrel.dsp.stft import stft
+from timbrel.world import power_envelope, track_pitch
+
+RATE = 22050  # Avocodo's, whose Nyquist frequency ends the high band
+PERIOD_S = 0.005
+SPLIT_HZ = 5500
+CEPSTRA, WARP = 24, 0.455  # the all-pass constant that follows the mel scale at RATE
+
+Scores = dict[str, float | None]
+
+
+def _mean(values: np.ndarray) -> float | None:
+    return float(values.mean()) if values.size else None
+
+
+def pitch_errors(output: np.ndarray, reference: np.ndarray) -> Scores:
+    """From two pitch tracks in Hz, 0 where unvoiced. The voicing errors are shares of frames."""
+    error = abs(output - reference)[(output > 0) & (reference > 0)]
+    return {
+        "f0_rmse": float(np.sqrt(np.mean(error**2))) if error.size else None,
+        "f0_ae_std": float(error.std()) if error.size else None,
+        "vuv_fpr": _mean(output[reference == 0] > 0),
+        "vuv_fnr": _mean(output[reference > 0] == 0),
+    }
+
+
+def mel_cepstra(power: np.ndarray) -> np.ndarray:
+    """(frames, bins) -> (frames, CEPSTRA): c1 onwards, where ln|H| = Σ c_m cos(m · warped ω)."""
+    points = 512
+    warped = np.pi * (np.arange(points) + 0.5) / points
+    linear = warped - 2 * np.arctan(WARP * np.sin(warped) / (1 + WARP * np.cos(warped)))
+    log_gain = 0.5 * np.log(power) @ interpolation(np.linspace(0, np.pi, power.shape[1]), linear)
+    return dct(log_gain)[:, 1 : CEPSTRA + 1] / points
+
+
+def cepstral_distortion(output: np.ndarray, reference: np.ndarray) -> float:
+    """In dB, from two (frames, bins) power envelopes."""
+    difference = mel_cepstra(output) - mel_cepstra(reference)
+    return float(np.mean(10 / np.log(10) * np.sqrt(2 * (difference**2).sum(axis=1))))
+
+
+def _magnitudes(samples: np.ndarray, size: int) -> np.ndarray:
+    return np.maximum(abs(stft(np.pad(samples, size // 2), size)), 1e-5)
+
+
+def spectral_distances(output: np.ndarray, reference: np.ndarray) -> Scores:
+    pairs = {n: (_magnitudes(output, n), _magnitudes(reference, n)) for n in (512, 1024, 2048)}
+    squared_db = (20 * np.log10(np.divide(*pairs[1024]))) ** 2
+    low = np.linspace(0, RATE / 2, BINS) < SPLIT_HZ
+    each_size = [
+        np.linalg.norm(ours - theirs) / np.linalg.norm(theirs) + abs(np.log(ours / theirs)).mean()
+        for ours, theirs in pairs.values()
+    ]
+    return {
+        "lsd_low": _mean(np.sqrt(squared_db[:, low].mean(axis=1))),
+        "lsd_high": _mean(np.sqrt(squared_db[:, ~low].mean(axis=1))),
+        "mr_stft": float(np.mean(each_size)),
+    }
+
+
+def distances(output: np.ndarray, reference: np.ndarray) -> Scores:
+    signals = (output, reference)
+    pitches = [track_pitch(each, RATE, PERIOD_S) for each in signals]
+    ours, theirs = (
+        power_envelope(each, RATE, pitch, PERIOD_S)
+        for each, pitch in zip(signals, pitches, strict=True)
+    )
+    sounding = theirs.sum(axis=1) >= 1e-4 * theirs.sum(axis=1).max()
+    mcd = cepstral_distortion(ours[sounding], theirs[sounding])
+    return pitch_errors(*pitches) | {"mcd": mcd} | spectral_distances(*signals)

@@ -1,0 +1,28 @@
+"""Pitch and spectral envelopes by WORLD (Morise et al., 2016), for training and evaluation."""
+
+import warnings
+
+import numpy as np
+import soxr
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # pyworld imports the deprecated pkg_resources
+    import pyworld
+
+
+def track_pitch(samples: np.ndarray, rate: int, period_s: float, leap: float = 0.1) -> np.ndarray:
+    """The pitch in Hz every `period_s`, from 50 to 900 Hz; 0 where unvoiced.
+
+    A frame whose pitch moves by more than the share `leap` counts as unvoiced.
+    """
+    narrow = soxr.resample(samples, rate, 8000).astype(np.float64)
+    rough, times = pyworld.dio(narrow, 8000, 50, 900, 2, 1000 * period_s, allowed_range=leap)
+    return pyworld.stonemask(narrow, rough, times, 8000)
+
+
+def power_envelope(
+    samples: np.ndarray, rate: int, pitch: np.ndarray, period_s: float
+) -> np.ndarray:
+    """(frames, bins): the power spectrum without its harmonics."""
+    times = np.arange(len(pitch)) * period_s
+    return pyworld.cheaptrick(samples.astype(np.float64), pitch, times, rate)

@@ -1,0 +1,56 @@
+import sys
+from dataclasses import dataclass
+
+import pytest
+from helpers import EXAMPLES
+
+import timbrel
+from timbrel.cli import main
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    def failed_with(self, *words):
+        """A non-zero exit, and one line that holds each of the words."""
+        return self.code != 0 and self.err.count("\n") == 1 and all(w in self.err for w in words)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, in a scratch folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *arguments: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["timbrel", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ran(ended.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def speech():
+    return timbrel.load(EXAMPLES / "clean.flac")
+
+
+@pytest.fixture(scope="session")
+def phrase(speech):
+    """A second and a half of it."""
+    return timbrel.Audio(speech.samples[:36000], speech.rate)
+
+
+@pytest.fixture(scope="session")
+def restorer():
+    return timbrel.Restorer(threads=2)
+
+
+@pytest.fixture(scope="session")
+def vocoder():
+    return timbrel.Vocoder(threads=2)

@@ -1,0 +1,165 @@
+import shutil
+import subprocess
+import sys
+import threading
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import COMMAND, noise, snr
+from media import encoded
+
+import timbrel
+from timbrel.bundle import SHIPPED
+
+
+def listing(folder):
+    return sorted(p.relative_to(folder).as_posix() for p in Path(folder).rglob("*") if p.is_file())
+
+
+@pytest.fixture
+def archive(cli, phrase):
+    for name in ("a.wav", "a.mp3", "b.WAV", "deep/er/c.flac"):
+        phrase.save(Path("tapes", name))
+    shutil.copy("tapes/a.wav", "tapes/no suffix")
+    Path("tapes/notes.txt").write_text("Reel 4")
+    Path("tapes/._a.wav").write_bytes(b"\0\5\26\7")
+    return ["a-mp3.flac", "a-wav.wav", "b.wav", "deep/er/c.flac", "no suffix.flac"]
+
+
+def test_mel_then_vocode_equals_resynth_and_the_library(cli, phrase, vocoder):
+    phrase.save("in.wav")
+    assert cli("mel", "in.wav", "-o", "in.npz").code == 0
+    assert cli("vocode", "in.npz", "-o", "two-step.wav", "--threads", 1).code == 0
+    assert cli("resynth", "in.wav", "-o", "one-step.wav").code == 0
+    expected = vocoder(timbrel.mel(timbrel.load("in.wav"))).samples
+    for name in ("two-step.wav", "one-step.wav"):
+        assert snr(timbrel.load(name).samples, expected) > 50
+
+
+def test_mono_job_says_that_it_mixed_the_channels(cli, phrase):
+    timbrel.Audio([phrase.samples] * 2, 24000).save("in.wav")
+    assert "mixed to mono" in cli("resynth", "in.wav", "-o", "out.wav").err
+
+
+def test_folder_is_mirrored(cli, archive):
+    assert cli("restore", "tapes", "-o", "tapes/out").code == 0
+    assert listing("tapes/out") == archive
+    assert "0 written, 5 already done" in cli("restore", "tapes", "-o", "tapes/out").err
+
+
+def test_folders_of_mels_keep_their_stems(cli, archive):
+    assert cli("mel", "tapes/deep", "-o", "mels").code == 0
+    assert "1 already done" in cli("mel", "tapes/deep", "-o", "mels").err
+    assert cli("vocode", "mels", "-o", "out", "--format", "MP3").code == 0
+    assert (listing("mels"), listing("out")) == (["er/c.npz"], ["er/c.mp3"])
+
+
+def test_bad_file_does_not_stop_the_rest_and_a_rerun_does_what_is_left(cli, archive, phrase):
+    Path("tapes/aa.wav").write_bytes(b"RIFF")
+    ran = cli("resynth", "tapes", "-o", "out")
+    assert (
+        ran.code == 1 and "aa.wav" in ran.err and "5 written, 0 already done, 1 failed" in ran.err
+    )
+    assert listing("out") == archive
+    phrase.save("tapes/aa.wav", overwrite=True)
+    ran = cli("resynth", "tapes", "-o", "out")
+    assert ran.code == 0 and "1 written, 5 already done" in ran.err
+
+
+def test_old_outputs_never_pass_for_new(cli, archive):
+    assert cli("resynth", "tapes", "-o", "out").code == 0
+    ran = cli("resynth", "tapes", "-o", "out", "--quality", "fast")
+    assert ran.code == 1 and "0 already done, 5 failed" in ran.err
+    timbrel.Audio(noise(9000, 0.1), 24000).save("tapes/b.WAV", overwrite=True)
+    assert "4 already done, 1 failed" in cli("resynth", "tapes", "-o", "out").err
+    assert "5 written" in cli("resynth", "tapes", "-o", "out", "--overwrite").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("missing.wav -o out.wav", "no such file"),
+        ("tapes/a.wav -o out.xyz", "cannot write .xyz"),
+        ("tapes/a.wav -o out.wav --format mp3", "contradicts"),
+        ("tapes -o out.wav", "must be a folder"),
+        ("tapes -o tapes", "must not be the input"),
+        ("tapes -o -", "one input"),
+        ("tapes -o out --model vocoder", "not a restorer"),
+    ],
+)
+def test_mistaken_arguments_are_named(cli, archive, arguments, cause):
+    assert cli("restore", *arguments.split()).failed_with(cause)
+
+
+def test_many_files_in_processes_match_one_at_a_time(cli):
+    for number in range(16):
+        timbrel.Audio(noise(3000, 0.1, number), 16000).save(f"in/{number}.wav")
+    assert cli("restore", "in", "-o", "many", "--threads", 2).code == 0
+    assert cli("restore", "in", "-o", "one", "--threads", 1).code == 0
+    assert listing("many") == listing("in")
+    for name in listing("in"):
+        assert Path("many", name).read_bytes() == Path("one", name).read_bytes()
+
+
+def test_dask_cluster_does_the_same_work(cli, archive):
+    from distributed import LocalCluster
+
+    Path("tapes/bad.wav").write_bytes(b"RIFF")
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **settings) as cluster:
+        ran = cli("restore", "tapes", "-o", "out", "--scheduler", cluster.scheduler_address)
+    assert ran.code == 1 and "bad.wav" in ran.err
+    assert listing("out") == archive
+
+
+def test_pipe_gives_sound_before_its_input_ends(speech, restorer, tmp_path):
+    wav = bytearray(encoded(speech.samples, 24000, "wav", "pcm_s16le"))
+    at = wav.index(b"data") + 4
+    wav[4:8] = wav[at : at + 4] = b"\xff" * 4  # no length, as FFmpeg writes to a pipe
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "restore", "-", "-o", "-"], **pipes) as process:
+        watchdog = threading.Timer(30, process.kill)
+        watchdog.start()
+        process.stdin.write(wav[:48000])  # one second
+        process.stdin.flush()
+        early = process.stdout.raw.read(1)
+        while len(early) < 12000 and (more := process.stdout.raw.read(12000)):
+            early += more
+        rest = process.communicate(wav[48000:])[0]
+        watchdog.cancel()
+    assert process.returncode == 0 and len(early) >= 12000
+    (tmp_path / "out.wav").write_bytes(early + rest)
+    assert snr(timbrel.load(tmp_path / "out.wav").samples, restorer(speech).samples) > 50
+
+
+@pytest.mark.parametrize(
+    ("command", "suffix"), [("restore", "flac"), ("resynth", "wav"), ("mel", "npz")]
+)
+def test_memory_does_not_grow_with_length(cli, speech, command, suffix, monkeypatch):
+    monkeypatch.setattr("timbrel.files.SPOOL_BYTES", 1000)
+    peaks = []
+    for seconds in (45, 100):
+        timbrel.Audio(np.resize(speech.samples, seconds * 24000), 24000).save(f"{seconds}.wav")
+        tracemalloc.start()
+        assert (
+            cli(command, f"{seconds}.wav", "-o", f"out{seconds}.{suffix}", "--threads", 1).code == 0
+        )
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < peaks[0] + 2e6  # the longer file's samples alone are 5 MB more
+
+
+def test_models_lists_each_with_its_card_within_the_size_limit(cli):
+    shown = cli("models").out
+    for name in ("restorer", "vocoder"):
+        assert (SHIPPED / name / "card.md").read_text(encoding="utf-8") in shown
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40e6
+
+
+def test_missing_extra_gives_the_install_command(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    timbrel.Audio(noise(999, 0.1), 8000).save("a.wav")
+    ran = cli("mel", "a.wav", "-o", "a.npz", "--scheduler", "127.0.0.1:1")
+    assert ran.failed_with('pip install ".[dask]"')

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import torch
+from helpers import db, tone
+from torch.nn import functional
+
+from timbrel.models.discriminators import Discriminators
+from timbrel.models.kinds import build_network
+from timbrel.models.pqmf import PQMF
+from timbrel.training.losses import feature_matching, least_squares
+from timbrel.training.recipe import BUILT_IN, AdversarialSettings, load_recipe
+
+
+def network_of(name):
+    torch.manual_seed(0)
+    recipe = load_recipe(name)
+    return build_network(recipe.network, recipe.conventions[0].bands).eval()
+
+
+def discriminator(kind):
+    torch.manual_seed(0)
+    settings = AdversarialSettings(discriminators=[{"kind": kind}], optimiser={"rate": 1})
+    return Discriminators(settings.discriminators)
+
+
+def size(module):
+    return sum(weight.numel() for weight in module.parameters())
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("avocodo-paper", 13_937_350), ("avocodo-v2-paper", 928_822), ("lightvoc-paper", 5_029_122)],
+)
+def test_generator_has_the_published_size(name, count):
+    assert size(network_of(name)) == count
+
+
+@pytest.mark.parametrize("path", sorted(BUILT_IN.glob("*.toml")), ids=lambda path: path.stem)
+def test_recipe_is_valid_and_its_crops_fit_its_network(path):
+    assert load_recipe(path.stem).data.frames % network_of(path.stem).context.multiple == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "score_lengths"),
+    [
+        ("combd", 16_450_294, [126, 62, 30, 62, 30]),
+        ("sbd", 10_622_024, [164, 101, 64, 35]),
+        ("mrsd", 280_902, [513 * 9, 1025 * 5, 257 * 21]),
+        ("mpd", 41_105_770, [102, 102, 105, 105, 110]),
+        ("msd", 29_618_821, [128, 65, 33]),
+    ],
+)
+def test_discriminator_is_as_published_and_teaches_the_generator(kind, count, score_lengths):
+    judge, generator = discriminator(kind).requires_grad_(False), network_of("avocodo-v2-paper")
+    outputs = generator(torch.randn(1, 32, 80))
+    signals = [outputs[name].flatten(1) for name in ("samples", "samples/2", "samples/4")]
+    assert [signal.shape[1] for signal in signals] == [8192, 4096, 2048]
+    verdicts = judge(signals)
+    assert size(judge) == count
+    assert [verdict.score.numel() for verdict in verdicts] == score_lengths
+    for verdict in verdicts:
+        (gradient,) = torch.autograd.grad(
+            least_squares([verdict], 1), generator.stem.bias, retain_graph=True
+        )
+        assert gradient.abs().sum() > 0
+    assert feature_matching(verdicts, verdicts) == 0
+
+
+def test_pqmf_removes_the_aliasing_that_pooling_and_decimation_leave():
+    def lowered(hz):
+        x = torch.from_numpy(tone(hz, 22050, 8192))[None]
+        ways = (x[:, ::4], functional.avg_pool1d(x, 4), PQMF(4)(x)[:, 0])
+        return [db(way[0, 100:-100].numpy()) - db(x.numpy()) for way in ways]
+
+    decimated, pooled, filtered = lowered(4000)  # above the new Nyquist frequency of 2756 Hz
+    assert decimated > -1 and pooled > -12 and filtered < -80
+    assert lowered(1000)[2] == pytest.approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize(("bands", "edge_hz"), [(2, 5510), (4, 2810), (16, 673), (64, 1141)])
+def test_pqmf_lowest_band_ends_where_published(bands, edge_hz):
+    response = abs(np.fft.rfft(PQMF(bands).filters[0, 0].numpy(), 22050))
+    assert np.flatnonzero(response >= response.max() / 2)[-1] == pytest.approx(edge_hz, abs=6)
+
+
+@pytest.mark.parametrize("name", ["vocoder", "restorer", "lightvoc-paper", "avocodo-v2-paper"])
+def test_network_reaches_no_further_than_it_declares_nor_into_other_items(name):
+    network = network_of(name)
+    context = network.context
+    frames = ((context.past + context.future) // context.multiple + 8) * context.multiple
+    features = (torch.randn(2, frames, network.features) - 3).requires_grad_()
+    outputs = network(features)
+    for frame in (context.past + 2, context.past + 3):
+        total = sum(outputs[each][0, frame].square().sum() for each in network.exported)
+        (gradient,) = torch.autograd.grad(total, features, retain_graph=True)
+        reached = gradient[0].abs().sum(1).nonzero()[:, 0]
+        assert (
+            frame - context.past <= reached.min() < frame < reached.max() <= frame + context.future
+        )
+        assert not gradient[1].any()

@@ -1,0 +1,148 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import EXAMPLES, at_rate, band_db, db, lag, mel_error, noise, random_pieces, snr
+
+import timbrel
+from timbrel import Audio
+from timbrel.degradations.filters import shape
+
+
+@pytest.fixture(scope="module")
+def noisy(speech):
+    return Audio(speech.samples + noise(len(speech.samples), 0.01), speech.rate)
+
+
+def test_example_comes_much_closer_to_its_original(restorer, speech):
+    damaged = timbrel.load(EXAMPLES / "old-tape.mp3")
+    assert mel_error(restorer(damaged), speech) < 0.6 * mel_error(damaged, speech)
+
+
+def test_clean_speech_passes_unharmed(restorer, speech):
+    assert snr(restorer(speech).samples, speech.samples) > 18
+
+
+def test_speech_keeps_its_level_and_pauses_go_quiet(restorer, speech, noisy):
+    restored = restorer(noisy).samples
+    assert db(restored) == pytest.approx(db(speech.samples), abs=1)
+    assert db(restored[-2400:]) < db(noisy.samples[-2400:]) - 15
+
+
+def test_narrow_band_comes_out_wide(restorer, speech):
+    restored = restorer(at_rate(speech, 8000))
+    assert restored.rate == 24000
+    made, true = (band_db(each.samples, 24000, 4500, 9000) for each in (restored, speech))
+    assert made == pytest.approx(true, abs=12)
+
+
+def test_content_above_12_khz_is_kept_with_speech_and_dropped_with_noise(restorer, speech):
+    wide = at_rate(speech, 48000).samples
+    air = shape(wide, 48000, lambda hz: hz > 7000) * np.cos(np.pi / 3 * np.arange(len(wide)))
+    bright = wide + 0.3 * shape(air.astype("f4"), 48000, lambda hz: hz > 13000)
+    kept = restorer(Audio(bright, 48000)).samples
+    assert band_db(kept, 48000, 13e3, 2e4) == pytest.approx(
+        band_db(bright, 48000, 13e3, 2e4), abs=3
+    )
+    hissy = wide + noise(len(wide), 0.01)
+    pause = restorer(Audio(hissy, 48000)).samples[-4800:]
+    assert band_db(pause, 48000, 13e3, 2e4) < band_db(hissy[-4800:], 48000, 13e3, 2e4) - 15
+
+
+@pytest.mark.parametrize("rate", [8000, 11025, 22050, 24000, 44100, 96000, 192000])
+def test_any_rate_keeps_its_duration_and_timing(restorer, phrase, rate):
+    given = at_rate(phrase, rate)
+    restored = restorer(given)
+    assert restored.rate == max(rate, 24000)
+    assert len(restored.samples) == round(given.duration * restored.rate)
+    assert lag(at_rate(restored, 24000).samples, phrase.samples) == 0
+
+
+@pytest.mark.parametrize("rate", [24000, 44100])
+@pytest.mark.parametrize("count", [1, 255, 256, 257, 1023])
+def test_short_input_keeps_its_length(restorer, rate, count):
+    assert restorer(Audio(noise(count, 0.1), rate)).samples.shape == (count,)
+
+
+@pytest.mark.parametrize("count", [20 * 24000 - 1, 20 * 24000 + 1, 30 * 24000 + 1])
+def test_long_input_has_no_seam_and_its_last_word(restorer, speech, count):
+    samples = np.resize(speech.samples, count)
+    restored = restorer(Audio(samples, 24000)).samples
+    assert restored.shape == (count,)
+    assert (
+        min(
+            snr(restored[at:][:24000], samples[at:][:24000]) for at in range(0, count - 9000, 12000)
+        )
+        > 10
+    )
+
+
+def test_digital_silence_stays_silent(restorer, phrase):
+    assert not restorer(Audio(np.zeros(9000), 24000)).samples.any()
+    restored = restorer(Audio(np.pad(phrase.samples, 12000), 24000)).samples
+    assert not restored[:10000].any() and not restored[-10000:].any()
+
+
+def test_noise_alone_is_only_turned_down(restorer):
+    hiss = noise(72000, 0.05)
+    assert db(restorer(Audio(hiss, 24000)).samples) < db(hiss) - 15
+
+
+def test_very_quiet_recording_is_restored_alike(restorer, noisy):
+    quiet = restorer(Audio(noisy.samples / 1024, 24000))
+    assert mel_error(Audio(quiet.samples * 1024, 24000), restorer(noisy)) < 0.05
+
+
+@pytest.mark.parametrize("rate", [16000, 24000, 48000])
+def test_dc_offset_leaves_no_thump(restorer, speech, rate):
+    samples = at_rate(speech, rate).samples
+    restored = restorer(Audio(samples + 0.2, rate))
+    edge = restored.rate // 12
+    assert abs(restored.samples.mean()) < 1e-3
+    assert max(abs(restored.samples[:edge]).max(), abs(restored.samples[-edge:]).max()) < 0.005
+
+
+def test_channels_keep_their_balance(restorer, noisy):
+    restored = restorer(Audio(np.outer([1, 0.25, 0], noisy.samples), 24000)).samples
+    assert restored.shape == (3, len(noisy.samples))
+    assert snr(restored[1] * 4, restored[0]) > 40
+    assert not restored[2].any()
+
+
+def test_inverted_channel_does_not_cancel_the_speech(restorer, noisy):
+    left, right = restorer(Audio([noisy.samples, -noisy.samples], 24000)).samples
+    assert db(left) == pytest.approx(db(noisy.samples), abs=1.5)
+    assert db(right) == pytest.approx(db(left), abs=0.5)
+
+
+def test_two_speakers_stay_on_their_own_sides(restorer, phrase):
+    talk, rest = phrase.samples, np.zeros_like(phrase.samples)
+    stereo = np.array([np.r_[talk, rest], np.r_[rest, talk]]) + noise((2, 72000), 0.005)
+    left, right = restorer(Audio(stereo, 24000)).samples
+    assert db(left[:36000]) > db(right[:36000]) + 15
+    assert db(right[36000:]) > db(left[36000:]) + 15
+
+
+@pytest.mark.parametrize(
+    ("seed", "rate", "most", "channels"),
+    [(0, 24000, 2500, 1), (1, 8000, 1500, 1), (2, 44100, 9000, 2), (3, 16000, 50000, 1)],
+)
+def test_any_blocks_give_the_whole_result_in_time(restorer, noisy, seed, rate, most, channels):
+    mono = at_rate(noisy, rate).samples[: 4 * rate]
+    samples = mono if channels == 1 else np.stack([mono, np.roll(mono, 30)])
+    stream, pieces, seconds = restorer.stream(rate, channels), [], 0
+    for block in random_pieces(samples, seed, most):
+        pieces.append(stream.push(block))
+        seconds += block.shape[-1] / rate
+        assert seconds - sum(each.shape[-1] for each in pieces) / stream.rate <= stream.latency
+    streamed = np.concatenate([*pieces, stream.flush()], axis=-1)
+    assert snr(streamed, restorer(Audio(samples, rate)).samples) > 50
+    assert stream.latency <= 0.6
+
+
+def test_streams_from_one_model_run_in_parallel(restorer, phrase):
+    inputs = [Audio(phrase.samples + noise(36000, 0.01, seed), 24000) for seed in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(restorer, inputs))
+    for given, made in zip(inputs, together, strict=True):
+        np.testing.assert_array_equal(made.samples, restorer(given).samples)

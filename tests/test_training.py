@@ -1,0 +1,229 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import COMMAND
+
+import timbrel
+from timbrel import TimbrelError
+from timbrel.training.checkpoint import load_checkpoint
+from timbrel.training.hardware import Hardware
+from timbrel.training.loop import Budget, train
+from timbrel.training.prepare import prepare_corpus
+from timbrel.training.recipe import load_recipe
+
+CONFORMER = (
+    "network.conformer = {blocks = 1, width = 32, heads = 2, feed_forward = 32, dropout = 0.1}"
+)
+TINY = {
+    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48}}
+        adversarial = {{discriminators = [{{kind = "mel-patch", channels = 4}}], optimiser.rate = 1e-3}}""",
+    "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
+        adversarial = {{discriminators = [{{kind = "mrsd", channels = 2}}], optimiser.rate = 1e-3}}""",
+    "lightvoc-paper": f"""{CONFORMER}\ndata.batch = 2\noptimiser.rate = 3e-3
+        adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]""",
+    "avocodo-v2-paper": """network = {width = 32, block_kernels = [3], block_dilations = [[1]]}
+        data = {batch = 2, frames = 8}\noptimiser.rate = 3e-3
+        adversarial.discriminators = [{kind = "mrsd", channels = 2}]""",
+}
+CPU = Hardware("cpu", "fp32")
+
+
+@pytest.fixture(scope="module")
+def corpus(speech, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    for number, piece in enumerate(np.array_split(speech.samples, 3)):
+        timbrel.Audio(piece, speech.rate).save(folder / f"audio/{number}.wav")
+    prepare_corpus([folder / "audio"], folder / "corpus")
+    return folder / "corpus"
+
+
+def tiny(name, folder):
+    path = folder / "tiny.toml"
+    path.write_text(f'extends = "{name}"\nschedule.warm_up_steps = 0\n{TINY[name]}')
+    return str(path)
+
+
+def assert_same_state(first, second):
+    states = [load_checkpoint(Path(run)) for run in (first, second)]
+    for part in ("average", "generator", "critic"):
+        for state in states if part != "average" else ():
+            state[part]["optimisers"] = [each["state"] for each in state[part]["optimisers"]]
+        torch.testing.assert_close(states[0][part], states[1][part], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path, name):
+    command = (
+        "train",
+        tiny(name, tmp_path),
+        "--data",
+        corpus,
+        "--noise",
+        corpus,
+        "--device",
+        "cpu",
+    )
+    assert cli(*command, "-o", "whole", "--steps", 4).code == 0
+    assert cli(*command, "-o", "broken", "--steps", 2).code == 0
+    assert "step 4" in cli(*command, "-o", "broken", "--steps", 4).err
+    assert_same_state("whole", "broken")
+    assert list(Path("whole/tensorboard").iterdir())
+
+    assert cli("export", "whole", "-o", "mine").code == 0
+    assert str(Path(timbrel.__file__).parent).encode() not in Path("mine/graph.onnx").read_bytes()
+    phrase.save("in.wav")
+    job = "restore" if name == "restorer" else "resynth"
+    assert cli(job, "in.wav", "-o", "out.wav", "--model", "mine").code == 0
+    assert timbrel.load("out.wav").duration == pytest.approx(phrase.duration, abs=1e-4)
+    assert "4 steps" in cli("models", "mine").out
+
+
+@pytest.mark.parametrize(
+    ("name", "loss"),
+    [
+        ("restorer", "log"),
+        ("vocoder", "pitch"),
+        ("lightvoc-paper", "mel"),
+        ("avocodo-v2-paper", "mel"),
+    ],
+)
+def test_held_out_loss_falls(corpus, tmp_path, name, loss):
+    recipe, reports = load_recipe(tiny(name, tmp_path)).model_copy(update={"adversarial": None}), []
+    for steps in (1, 25):
+        train(recipe, [corpus], tmp_path / "run", budget=Budget(steps), on_report=reports.append)
+    first, last = (report.losses[loss] for report in reports if report.held_out)
+    assert last < 0.93 * first
+
+
+def test_init_fine_tunes_the_shipped_vocoder_on_predicted_mels(cli, phrase, tmp_path):
+    phrase.save("audio/a.wav")
+    timbrel.mel(phrase, "hifigan").save("mels/a.npy")
+    cli("corpus", "audio", "--mels", "mels", "--preset", "hifigan", "-o", "pairs")
+    ran = cli(
+        "train",
+        "vocoder-finetune",
+        "--data",
+        "pairs",
+        "-o",
+        "run",
+        "--init",
+        "vocoder",
+        "--steps",
+        1,
+    )
+    assert ran.code == 0 and float(ran.err.split("pitch ")[1].split(",")[0]) < 3  # untrained: 5.4
+    assert load_checkpoint(Path("run"))["recipe"]["data"]["presets"] == {"hifigan": 1}
+    ran = cli("train", "avocodo-v2-paper", "--data", "pairs", "-o", "other", "--init", "vocoder")
+    assert ran.failed_with("not the one in the recipe")
+
+
+def test_minutes_fit_the_schedule_to_the_clock(corpus, tmp_path):
+    recipe = load_recipe(tiny("avocodo-v2-paper", tmp_path))
+    trainer = train(recipe, [corpus], tmp_path / "run", budget=Budget(minutes=0.005), hardware=CPU)
+    assert trainer.seconds >= 0.3 and trainer.step < recipe.schedule.steps / 1000
+    assert Budget(minutes=0.01).progress(trainer) == pytest.approx(trainer.seconds / 0.6)
+
+
+def test_it_never_restarts_silently(cli, corpus, tmp_path):
+    command = ("--data", corpus, "-o", "run", "--steps", 1)
+    assert cli("train", tiny("avocodo-v2-paper", tmp_path), *command).code == 0
+    assert cli("train", tiny("vocoder", tmp_path), *command).failed_with("other settings (recipe)")
+    Path("run/checkpoint.pt").write_bytes(Path("run/checkpoint.pt").read_bytes()[:999])
+    assert cli("train", tiny("avocodo-v2-paper", tmp_path), *command).failed_with("damaged")
+    Path("run/checkpoint.pt").unlink()
+    assert cli("train", tiny("avocodo-v2-paper", tmp_path), *command).failed_with("no checkpoint")
+
+
+def test_non_finite_loss_stops_the_run_and_spares_the_checkpoint(corpus, tmp_path):
+    recipe = load_recipe(tiny("avocodo-v2-paper", tmp_path)).model_copy(
+        update={"losses": {"mel": 1e39}}
+    )
+    with pytest.raises(TimbrelError, match="not finite"):
+        train(recipe, [corpus], tmp_path / "run", budget=Budget(3), hardware=CPU, save_every_s=0)
+    weights = load_checkpoint(tmp_path / "run")["generator"]["weights"]
+    assert all(tensor.isfinite().all() for tensor in weights.values())
+
+
+def test_full_disk_leaves_a_checkpoint_to_go_on_from(cli, corpus, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    command = (
+        "train",
+        tiny("avocodo-v2-paper", tmp_path),
+        "--data",
+        corpus,
+        "-o",
+        "run",
+        "--steps",
+    )
+    cli(*command, 1)
+    with monkeypatch.context() as patched:
+        patched.setattr("os.fsync", full)
+        assert cli(*command, 3).failed_with("No space")
+    assert load_checkpoint(Path("run"))["step"] == 1
+    assert "step 3" in cli(*command, 3).err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_stopped_run_goes_on_to_the_same_weights(cli, corpus, tmp_path, stop):
+    recipe = tiny("avocodo-v2-paper", tmp_path)
+    command = ["train", recipe, "--data", str(corpus), "--device", "cpu", "--threads", "1"]
+    with subprocess.Popen(
+        [*COMMAND, *command, "-o", "run", "--save-every", "0"], stderr=subprocess.PIPE
+    ) as process:
+        while b"step 2," not in (line := process.stderr.readline()):
+            assert line
+        process.send_signal(getattr(signal, stop))
+        assert b"Traceback" not in process.stderr.read()
+    steps = load_checkpoint(Path("run"))["step"] + 2
+    for run in ("run", "unbroken"):
+        assert cli(*command, "-o", run, "--steps", steps).code == 0
+    assert_same_state("run", "unbroken")
+
+
+REPLICA = """
+import os, sys, torch
+from pathlib import Path
+from timbrel.training import loop, trainer
+from timbrel.training.recipe import load_recipe
+
+seen, advance = [], trainer.Trainer.advance
+trainer.Trainer.advance = lambda self, batch, at: seen.append(batch["samples"]) or advance(self, batch, at)
+done = loop.train(load_recipe("tiny.toml"), [Path(sys.argv[1])], Path("run"), budget=loop.Budget(3),
+                  hardware=loop.Hardware("cpu"))
+weights = [learner.module.state_dict() for learner in (done.generator, done.critic)]
+torch.save({"seen": seen, "weights": weights}, os.environ["RANK"] + ".pt")
+"""
+
+
+def test_replicas_stay_equal_and_see_different_data(corpus, tmp_path):
+    tiny(
+        "avocodo-v2-paper", tmp_path
+    )  # its lower-rate heads go unused by MRSD, which DDP must allow
+    (tmp_path / "replica.py").write_text(REPLICA)
+    launch = [
+        "--nproc-per-node=2",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    subprocess.run(
+        [sys.executable, "-m", "torch.distributed.run", *launch, "replica.py", corpus],
+        cwd=tmp_path,
+        env=os.environ | ({"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}),
+        check=True,
+        timeout=200,
+    )
+    first, second = (torch.load(tmp_path / f"{rank}.pt") for rank in range(2))
+    torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
+    assert not any(map(torch.equal, first["seen"], second["seen"]))
+    assert load_checkpoint(tmp_path / "run")["step"] == 3

@@ -1,0 +1,139 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import soxr
+from helpers import at_rate, band_db, db, mel_error, noise, random_pieces, snr
+from scipy.signal import welch
+
+import timbrel
+from timbrel import TimbrelError
+from timbrel.bundle import SHIPPED
+from timbrel.world import track_pitch
+
+
+@pytest.mark.parametrize("preset", ["vocos", "hifigan", "tacotron2", "bigvgan"])
+def test_each_convention_gives_the_speech_back_in_time(vocoder, speech, preset):
+    mel = timbrel.mel(speech, preset)
+    audio, original = vocoder(mel), at_rate(speech, mel.spec.rate)
+    assert (audio.rate, audio.samples.shape) == (original.rate, original.samples.shape)
+    assert db(audio.samples) == pytest.approx(db(original.samples), abs=0.5)
+    errors = {
+        shift: mel_error(timbrel.Audio(np.roll(audio.samples, shift), audio.rate), original)
+        for shift in (-96, 0, 96)
+    }
+    assert errors[0] == min(errors.values()) < 0.09
+
+
+def test_higher_quality_comes_closer(speech):
+    mel = timbrel.mel(speech)
+    errors = [
+        mel_error(timbrel.Vocoder(quality=q)(mel), speech) for q in ("best", "balanced", "fast")
+    ]
+    assert errors == sorted(errors)
+
+
+@pytest.mark.parametrize("count", [1, 255, 256, 257, 1025])
+@pytest.mark.parametrize("preset", ["vocos", "bigvgan"])
+def test_length_is_exact(vocoder, count, preset):
+    mel = timbrel.mel(timbrel.Audio(noise(count, 0.1), 24000), preset)
+    assert vocoder(mel).samples.shape == (count,)
+
+
+@pytest.mark.parametrize(("preset", "count"), [("vocos", 39 * 256), ("hifigan", 40 * 256)])
+def test_bare_mel_gives_the_length_that_its_own_vocoder_does(vocoder, phrase, preset, count):
+    mel = timbrel.Mel(timbrel.mel(phrase, preset).values[:, :40], preset)
+    assert len(vocoder(mel).samples) == count
+
+
+@pytest.mark.parametrize("preset", ["vocos", "hifigan"])
+def test_silence_stays_silent(vocoder, preset):
+    audio = vocoder(timbrel.mel(timbrel.Audio(np.zeros(12000), 24000), preset))
+    assert db(audio.samples) < -90
+
+
+def test_quiet_speech_is_as_good_as_loud(vocoder, speech):
+    quiet = vocoder(timbrel.mel(timbrel.Audio(speech.samples / 1000, speech.rate)))
+    error = mel_error(timbrel.Audio(quiet.samples * 1000, speech.rate), speech)
+    assert error < 1.05 * mel_error(vocoder(timbrel.mel(speech)), speech)
+
+
+def test_unvoiced_sound_gains_no_tones(vocoder):
+    samples = vocoder(timbrel.mel(timbrel.Audio(noise(96000, 0.05), 24000))).samples
+    power = welch(samples, nperseg=2048)[1][8:-24]
+    assert 10 * np.log10(power.max() / np.median(power)) < 4
+
+
+def test_nothing_is_mirrored_above_a_band_limit(vocoder, speech):
+    samples = vocoder(timbrel.mel(at_rate(speech, 8000))).samples
+    assert band_db(samples, 24000, 4500, 12000) < band_db(samples, 24000, 0, 4000) - 55
+
+
+@pytest.mark.parametrize("target_hz", [58, 110, 400, 750])
+def test_shifted_voice_keeps_its_pitch(vocoder, speech, target_hz):
+    pitch = track_pitch(speech.samples, 24000, 0.01)
+    speed = target_hz / np.median(pitch[pitch > 0])
+    shifted = soxr.resample(speech.samples, 24000 * speed, 24000)[:120000]
+    made = vocoder(timbrel.mel(timbrel.Audio(shifted, 24000))).samples
+    ours, theirs = track_pitch(made, 24000, 0.01), track_pitch(shifted, 24000, 0.01)
+    both = (ours > 0) & (theirs > 0)
+    assert both.sum() > 0.7 * (theirs > 0).sum()
+    assert np.median(abs(ours[both] / theirs[both] - 1)) < 0.015
+
+
+@pytest.mark.parametrize(
+    ("seed", "most", "quality", "preset", "bound_s"),
+    [
+        (0, 2, "fast", "hifigan", 0.2),
+        (1, 9, "balanced", "vocos", 0.3),
+        (2, 150, "balanced", "bigvgan", 0.3),
+        (3, 40, "balanced", "hifigan", 0.3),
+    ],
+)
+def test_any_blocks_give_the_whole_result_in_time(speech, seed, most, quality, preset, bound_s):
+    values = timbrel.mel(speech, preset).values[:, :260]
+    whole = timbrel.Vocoder(quality=quality, threads=2)(timbrel.Mel(values, preset)).samples
+    stream = timbrel.Vocoder(quality=quality, threads=1).stream(preset)
+    pieces, frames = [], 0
+    for block in random_pieces(values, seed, most):
+        pieces.append(stream.push(block))
+        frames += block.shape[1]
+        behind = stream.spec.sample_count(frames) - sum(map(len, pieces))
+        assert behind / stream.rate <= stream.latency + 1e-9
+    assert snr(np.concatenate([*pieces, stream.flush()]), whole) > 50
+    assert stream.latency <= bound_s
+    with pytest.raises(TimbrelError, match="flushed"):
+        stream.push(values)
+
+
+def test_convention_that_the_model_cannot_take_is_refused(vocoder, phrase):
+    with pytest.raises(TimbrelError, match=r"cannot take the cotatron convention.*vocos"):
+        vocoder(timbrel.mel(phrase, "cotatron"))
+
+
+def _newer(folder):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 99}))
+
+
+def _flip_a_weight(folder):
+    content = bytearray((folder / "weights.safetensors").read_bytes())
+    content[-1000] ^= 64
+    (folder / "weights.safetensors").write_bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        (shutil.rmtree, "no model"),
+        (_newer, "upgrade"),
+        (_flip_a_weight, "damaged"),
+        (lambda folder: (folder / "graph.onnx").unlink(), "missing"),
+        (lambda folder: (folder / "manifest.json").write_text("{"), "damaged"),
+    ],
+)
+def test_missing_damaged_or_newer_model_is_a_clear_error(cli, phrase, tmp_path, harm, cause):
+    phrase.save("in.wav")
+    harm(shutil.copytree(SHIPPED / "vocoder", tmp_path / "mine"))
+    assert cli("resynth", "in.wav", "-o", "out.wav", "--model", "mine").failed_with("mine", cause)
