@@ -163,3 +163,9 @@ def test_missing_extra_gives_the_install_command(cli, monkeypatch):
     timbrel.Audio(noise(999, 0.1), 8000).save("a.wav")
     ran = cli("mel", "a.wav", "-o", "a.npz", "--scheduler", "127.0.0.1:1")
     assert ran.failed_with('pip install ".[dask]"')
+
+
+def test_resynthesis_does_not_turn_a_dc_offset_into_rumble(cli, speech):
+    timbrel.Audio(speech.samples + 0.2, 24000).save("in.wav")
+    assert cli("resynth", "in.wav", "-o", "out.wav").code == 0
+    assert abs(timbrel.load("out.wav").samples[:2000]).max() < 0.005

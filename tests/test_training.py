@@ -23,9 +23,11 @@ CONFORMER = (
 )
 TINY = {
     "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48}}
-        adversarial = {{discriminators = [{{kind = "mel-patch", channels = 4}}], optimiser.rate = 1e-3}}""",
+        adversarial.discriminators = [{{kind = "mel-patch", channels = 4}}]
+        adversarial.optimiser.rate = 1e-3""",
     "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
-        adversarial = {{discriminators = [{{kind = "mrsd", channels = 2}}], optimiser.rate = 1e-3}}""",
+        adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]
+        adversarial.optimiser.rate = 1e-3""",
     "lightvoc-paper": f"""{CONFORMER}\ndata.batch = 2\noptimiser.rate = 3e-3
         adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]""",
     "avocodo-v2-paper": """network = {width = 32, block_kernels = [3], block_dilations = [[1]]}
@@ -192,12 +194,16 @@ def test_stopped_run_goes_on_to_the_same_weights(cli, corpus, tmp_path, stop):
 
 REPLICA = """
 import os, sys, torch
+sys.modules["av"] = sys.modules["onnxruntime"] = None  # training needs no decoder
 from pathlib import Path
 from timbrel.training import loop, trainer
 from timbrel.training.recipe import load_recipe
 
 seen, advance = [], trainer.Trainer.advance
-trainer.Trainer.advance = lambda self, batch, at: seen.append(batch["samples"]) or advance(self, batch, at)
+def spy(self, batch, progress):
+    seen.append(batch["samples"])
+    return advance(self, batch, progress)
+trainer.Trainer.advance = spy
 done = loop.train(load_recipe("tiny.toml"), [Path(sys.argv[1])], Path("run"), budget=loop.Budget(3),
                   hardware=loop.Hardware("cpu"))
 weights = [learner.module.state_dict() for learner in (done.generator, done.critic)]

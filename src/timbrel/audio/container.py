@@ -80,6 +80,8 @@ def declared_samples(container: InputContainer, stream: AudioStream) -> int | No
         start = float((stream.start_time or 0) * (stream.time_base or 0))
         return round((container.duration / av.time_base - start) * stream.rate)
     stated = {"flac", "aiff", "mov", "ogg", "wv", "ape"}.intersection(names)
+    if "wav" in names and stream.codec_context.name.startswith("pcm_"):
+        stated = {"wav"}  # for a pipe; in a file FFmpeg trims it to the file's size
     if "mp3" in names:
         stated = {"mp3"} if stream.start_time else set()  # it comes from the Xing header
     if not stated or not stream.duration or stream.time_base is None:

@@ -28,3 +28,30 @@ def mono_blocks(source: Source, rate: int) -> Iterator[np.ndarray]:
     weights = mixing_weights(source)[None]
     mixed = (weights @ block for block in source.blocks())
     return (block[0] for block in resampled(mixed, source.rate, rate, 1))
+
+
+def mono_pieces(source: Source, rate: int, seconds: int) -> Iterator[np.ndarray]:
+    """Like `mono_blocks`, in pieces of `seconds`. The last takes in a rest of up to half that."""
+    held, size = np.zeros(0, np.float32), seconds * rate
+    for block in mono_blocks(source, rate):
+        held = np.concatenate([held, block])
+        while len(held) > 1.5 * size:
+            yield held[:size]
+            held = held[size:]
+    yield held
+
+
+class Centred:
+    """A source without its DC offset, which a vocoder would turn into rumble."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.rate, self.channels = source, source.rate, source.channels
+        sums = sum(
+            np.stack([np.ones_like(block), block, block**2]).sum(axis=2, dtype=np.float64)
+            for block in source.blocks()
+        )
+        _, mean, power = np.divide(sums, np.asarray(sums)[0])
+        self._offset = np.where(mean**2 > 1e-3 * power, mean, 0).astype(np.float32)[:, None]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        return (block - self._offset for block in self._source.blocks())

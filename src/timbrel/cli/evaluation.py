@@ -24,6 +24,7 @@ def evaluate(
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A file for the scores.")] = None,
     overwrite: o.Overwrite = False,
+    salvage: o.Salvage = False,
     quiet: o.Quiet = False,
 ) -> None:
     """Score audio: by DNSMOS, and against references by pitch, spectrum, PESQ and STOI.
@@ -41,7 +42,7 @@ def evaluate(
         for done, (name, pair) in enumerate(pairs.items()):
             show(done / len(pairs), name)
             try:
-                scores[name] = compare.score(*pair)
+                scores[name] = compare.score(*pair, salvage, say)
             except (TimbrelError, OSError) as error:
                 say(f"error: {explain(error)}")
     if scores:

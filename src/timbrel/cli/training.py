@@ -20,6 +20,7 @@ def corpus(
         Path | None, Option(help="A folder of predicted mels, named as the audio is.")
     ] = None,
     preset: o.Preset = None,
+    salvage: o.Salvage = False,
     threads: o.Threads = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -39,7 +40,9 @@ def corpus(
                 say(f"{path}: {problem}")
 
         spec = mel_spec(preset) if preset else None
-        index = prepare_corpus(inputs, output, threads or core_count(), mels, spec, on_file)
+        index = prepare_corpus(
+            inputs, output, threads or core_count(), mels, spec, salvage, on_file
+        )
     if not quiet:
         speakers = len({clip.speaker for clip in index.clips})
         say(f"{output}: {len(index.clips)} clips, {index.hours:.2f} hours, {speakers} speaker(s)")

@@ -1,6 +1,5 @@
 """Non-linear faults: clipping, companding and lossy codecs."""
 
-import av
 import numpy as np
 import soxr
 from numpy.random import Generator
@@ -37,6 +36,8 @@ def mu_law(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
 
 def codec(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """A round trip through MP3 or Opus at a low bit rate, lined up with the input."""
+    import av  # here, so that training without this fault needs no codecs
+
     encoder_name, decoder_name, sample_format, rates, bit_rates = _CODECS[rng.integers(2)]
     encoder = av.CodecContext.create(encoder_name, "w")
     decoder = av.CodecContext.create(decoder_name, "r")

@@ -1,19 +1,21 @@
 """Pairing outputs with references, and scoring each pair."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+import soxr
 
-from timbrel.audio.mono import mono_blocks
+from timbrel.audio.mono import mono_pieces
 from timbrel.audio.read import AudioFile
 from timbrel.audio.recognise import is_audio
 from timbrel.errors import TimbrelError, about
 from timbrel.evaluation import listeners, measures
-from timbrel.evaluation.measures import Scores
+from timbrel.evaluation.measures import Scores, means
 from timbrel.files import find_files, folded
 
-LONGEST_S = 600
+PIECE_SECONDS = 20
 LENGTHS_OFF_S = 0.25
 
 
@@ -46,31 +48,48 @@ def pairs(outputs: Path, references: Path | None) -> dict[str, tuple[Path, Path 
     return paired
 
 
-def _read(path: Path, rate: int) -> np.ndarray:
-    with about(path):
-        file = AudioFile(path)
-        if file.seconds > LONGEST_S:
-            raise TimbrelError(f"longer than {LONGEST_S // 60} minutes; score excerpts")
-        samples = np.concatenate(list(mono_blocks(file, rate)))
-        if len(samples) < rate // 10:
-            raise TimbrelError("shorter than a tenth of a second")
-    return samples
+def _pieces(file: AudioFile) -> Iterator[np.ndarray]:
+    with about(file.path):
+        for piece in mono_pieces(file, measures.RATE, PIECE_SECONDS):
+            if len(piece) < measures.RATE // 10:
+                raise TimbrelError("shorter than a tenth of a second")
+            yield piece
 
 
-def _aligned(output: Path, reference: Path, rate: int) -> tuple[np.ndarray, np.ndarray]:
-    ours, theirs = _read(output, rate), _read(reference, rate)
-    if abs(len(ours) - len(theirs)) > LENGTHS_OFF_S * rate:
-        raise TimbrelError(
-            f"{output}: it lasts {len(ours) / rate:.2f} s, its reference {len(theirs) / rate:.2f} s"
-        )
-    return ours[: len(theirs)], theirs[: len(ours)]
+def _seconds(file: AudioFile) -> float:
+    with about(file.path):
+        return sum(block.shape[1] for block in file.blocks()) / file.rate
 
 
-def score(output: Path, reference: Path | None = None) -> Scores:
+def _score_piece(output: np.ndarray, reference: np.ndarray | None = None) -> Scores:
+    def heard(samples: np.ndarray) -> np.ndarray:
+        return soxr.resample(samples, measures.RATE, listeners.RATE)
+
     scores: Scores = {}
-    if reference:
-        scores |= measures.distances(*_aligned(output, reference, measures.RATE))
-        heard = _aligned(output, reference, listeners.RATE)
-        scores["pesq"] = listeners.pesq(*heard) if listeners.HAS_PESQ else None
-        scores["stoi"] = listeners.stoi(*heard)
-    return scores | listeners.dnsmos(_read(output, listeners.RATE))
+    if reference is not None:
+        pair = output[: len(reference)], reference[: len(output)]
+        scores |= measures.distances(*pair)
+        scores["pesq"] = listeners.pesq(*map(heard, pair)) if listeners.HAS_PESQ else None
+        scores["stoi"] = listeners.stoi(*map(heard, pair))
+    return scores | listeners.dnsmos(heard(output))
+
+
+def score(
+    output: Path,
+    reference: Path | None = None,
+    salvage: bool = False,
+    on_loss: Callable[[str], None] = lambda message: None,
+) -> Scores:
+    """A long file's scores are the means over its pieces."""
+    files = []
+    for path in filter(None, (output, reference)):
+        with about(path):
+            files.append(AudioFile(path, salvage))
+    lengths = [_seconds(file) for file in files]
+    for file in (file for file in files if file.loss):
+        on_loss(f"{file.path}: salvaged: {file.loss}")
+    if max(lengths) - min(lengths) > LENGTHS_OFF_S:
+        raise TimbrelError(
+            f"{output}: it lasts {lengths[0]:.2f} s, its reference {lengths[1]:.2f} s"
+        )
+    return means([_score_piece(*pieces) for pieces in zip(*map(_pieces, files), strict=False)])

@@ -11,7 +11,6 @@ from timbrel.runtime import session  # noqa: F401  (turns telemetry off before D
 
 RATE = 16000
 HAS_PESQ = find_spec("pesq") is not None
-PESQ_PIECE = 20 * RATE  # its C code has room for only so many utterances
 
 
 def stoi(output: np.ndarray, reference: np.ndarray) -> float | None:
@@ -26,16 +25,13 @@ def stoi(output: np.ndarray, reference: np.ndarray) -> float | None:
 
 
 def pesq(output: np.ndarray, reference: np.ndarray) -> float | None:
-    """Wide-band PESQ; for long audio, the mean over pieces."""
+    """Wide-band PESQ, of up to half a minute: its C code has room for only so many utterances."""
     import pesq as itu
 
-    scores = []
-    pieces = 1 + len(reference) // PESQ_PIECE
-    for ours, theirs in np.array_split(np.stack([output, reference]), pieces, axis=1):
-        if ours.any() and theirs.any():
-            scores.append(itu.pesq(RATE, theirs, ours, "wb", itu.PesqError.RETURN_VALUES))
-    scores = [score for score in scores if score > 0]  # its errors are negative
-    return float(np.mean(scores)) if scores else None
+    if not (output.any() and reference.any()):
+        return None
+    score = itu.pesq(RATE, reference, output, "wb", itu.PesqError.RETURN_VALUES)
+    return float(score) if score > 0 else None  # its errors are negative
 
 
 def dnsmos(samples: np.ndarray) -> Scores:

@@ -22,6 +22,14 @@ def _mean(values: np.ndarray) -> float | None:
     return float(values.mean()) if values.size else None
 
 
+def means(rows: list[Scores]) -> Scores:
+    """Each measure's mean over the rows in which it is defined."""
+    return {
+        name: _mean(np.array([row[name] for row in rows if row[name] is not None]))
+        for name in rows[0]
+    }
+
+
 def pitch_errors(output: np.ndarray, reference: np.ndarray) -> Scores:
     """From two pitch tracks in Hz, 0 where unvoiced. The voicing errors are shares of frames."""
     error = abs(output - reference)[(output > 0) & (reference > 0)]

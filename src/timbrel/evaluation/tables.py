@@ -3,23 +3,13 @@
 import csv
 import io
 import json
-from statistics import fmean
 
 from timbrel.errors import printable
-from timbrel.evaluation.measures import Scores
-
-
-def means(files: dict[str, Scores]) -> Scores:
-    """Each measure's mean over the files for which it is defined."""
-    columns = {
-        name: [value for scores in files.values() if (value := scores[name]) is not None]
-        for name in next(iter(files.values()))
-    }
-    return {name: fmean(values) if values else None for name, values in columns.items()}
+from timbrel.evaluation.measures import Scores, means
 
 
 def _rows(files: dict[str, Scores], digits: int, missing: str) -> list[list[str]]:
-    mean = means(files)
+    mean = means(list(files.values()))
     return [["file", *mean]] + [
         [name, *(missing if value is None else f"{value:.{digits}f}" for value in scores.values())]
         for name, scores in [*files.items(), ("mean", mean)]
@@ -34,7 +24,7 @@ def as_table(files: dict[str, Scores]) -> str:
 
 
 def as_json(files: dict[str, Scores]) -> str:
-    return json.dumps({"files": files, "mean": means(files)}, indent=2) + "\n"
+    return json.dumps({"files": files, "mean": means(list(files.values()))}, indent=2) + "\n"
 
 
 def as_csv(files: dict[str, Scores]) -> str:

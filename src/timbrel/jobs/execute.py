@@ -13,6 +13,7 @@ from timbrel.jobs.ends import PIPE, Ends
 from timbrel.jobs.kinds import Job
 from timbrel.jobs.plan import Item
 from timbrel.mels.storage import MEL_SUFFIXES, read_mel
+from timbrel.runtime.workers import serial_blas
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def execute(
         if item.output != PIPE:
             refuse_existing(item.output, overwrite)
         ends = Ends(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
-        job.run(ends)
+        with serial_blas():
+            job.run(ends)
     except (TimbrelError, OSError) as error:
         return Result(item, "failed", (explain(error),))
     return Result(item, "done", tuple(ends.notes))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from timbrel.audio.mono import Centred
 from timbrel.audio.recognise import is_audio
 from timbrel.audio.source import Details, Source
 from timbrel.bundle import open_bundle
@@ -106,7 +107,7 @@ class Resynthesise(_Vocoding):
 
         with ends.audio() as source:
             details = replace(source.details, layout=None)
-            ends.send_audio(_planes(samples(_mono(source, ends))), stream.rate, 1, details)
+            ends.send_audio(_planes(samples(Centred(_mono(source, ends)))), stream.rate, 1, details)
 
 
 class Vocode(_Vocoding):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from timbrel.audio.mono import mono_blocks
-from timbrel.audio.read import AudioFile
+from timbrel.audio.mono import Centred, mono_pieces
+from timbrel.audio.source import Source
 from timbrel.dsp.envelope import envelope_of_mel
 from timbrel.dsp.melspec import BINS, FFT, MelSpec
 from timbrel.dsp.stft import log_mel, stft
@@ -16,8 +16,7 @@ from timbrel.mels.spectrogram import open_mel
 from timbrel.training.corpus import PITCH_HOP, RATE
 from timbrel.world import track_pitch
 
-LONGEST_CLIP = 60 * RATE
-SHORTEST_CLIP = RATE // 4
+CLIP_SECONDS = 60
 FRAMES_OFF = 2  # by which a predicted mel's length may differ from its audio's
 
 
@@ -36,16 +35,6 @@ def bandwidth(samples: np.ndarray, rate: int) -> float:
     return float(hz[power >= np.median(power[(hz > 300) & (hz < 3000)]) * 10**-4.5].max())
 
 
-def _pieces(source: AudioFile, rate: int) -> Iterator[np.ndarray]:
-    held = np.zeros(0, np.float32)
-    for block in mono_blocks(source, rate):
-        held = np.concatenate([held, block])
-        if len(held) >= LONGEST_CLIP + SHORTEST_CLIP:
-            yield held[:LONGEST_CLIP]
-            held = held[LONGEST_CLIP:]
-    yield held
-
-
 def _matched(predicted: np.ndarray, samples: np.ndarray, spec: MelSpec) -> np.ndarray:
     """The (frames, bands) predicted envelope, cut and scaled to go with the samples."""
     true = envelope_of_mel(log_mel(stft(np.pad(samples, spec.pad, "reflect")), spec), spec)
@@ -58,12 +47,11 @@ def _matched(predicted: np.ndarray, samples: np.ndarray, spec: MelSpec) -> np.nd
     return predicted + np.median((true - predicted)[true > np.median(true)])
 
 
-def label(path: Path, mel_path: Path | None = None, spec: MelSpec | None = None) -> list[Labelled]:
+def label(source: Source, mel_path: Path | None, spec: MelSpec | None) -> Iterator[Labelled]:
     """With `spec`, pair the audio, at that convention's rate, with the mel in `mel_path`."""
-    source, rate = AudioFile(path), spec.rate if spec else RATE
-    clips = []
-    for piece in _pieces(source, rate):
-        if len(piece) < SHORTEST_CLIP or np.ptp(piece) == 0:
+    rate = spec.rate if spec else RATE
+    for piece in mono_pieces(Centred(source), rate, CLIP_SECONDS):
+        if len(piece) < rate // 4 or np.ptp(piece) == 0:
             continue
         piece = piece * (0.95 / abs(piece).max())
         envelope = None
@@ -78,7 +66,4 @@ def label(path: Path, mel_path: Path | None = None, spec: MelSpec | None = None)
         pitch = np.resize(pitch, len(piece) // PITCH_HOP)
         top_hz = min(bandwidth(piece, rate), 0.47 * source.rate)
         stored = np.rint(piece * 32768).astype("<i2")
-        clips.append(Labelled(stored, pitch.astype("<f2"), top_hz, envelope))
-    if not clips:
-        raise TimbrelError("silent, or shorter than a quarter of a second")
-    return clips
+        yield Labelled(stored, pitch.astype("<f2"), top_hz, envelope)

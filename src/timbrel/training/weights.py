@@ -10,7 +10,7 @@ from timbrel.bundle import WEIGHTS, open_bundle
 from timbrel.errors import TimbrelError
 from timbrel.models.network import Network
 from timbrel.training import checkpoint
-from timbrel.training.hifigan import generator_weights
+from timbrel.training.hifigan_weights import generator_weights
 
 
 def starting_weights(init: str, network: Network) -> dict[str, Tensor]:

@@ -1,5 +1,7 @@
 """SelfRemaster's supervised pre-training: undo simulated faults."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -12,9 +14,11 @@ from timbrel.dsp.melspec import BINS, FFT, HOP
 from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.pitch import class_of_pitch
 from timbrel.dsp.stft import stft
+from timbrel.errors import TimbrelError
 from timbrel.training.corpus import RATE
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
+from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Forward, Outcome, Task, stacked
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
@@ -43,6 +47,11 @@ def coherence(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
 
 class RestorerTask(Task):
     losses = ("log", "loudness", "coherence", "pitch")
+
+    def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
+        super().__init__(recipe, noise)
+        if recipe.data.faults.codec and not find_spec("av"):
+            raise TimbrelError("simulating codecs needs PyAV; or set data.faults.codec = 0")
 
     def _ambiences(self, crops: Crops) -> list[Noise]:
         def babble(length: int, rate: int, rng: Generator) -> np.ndarray:
