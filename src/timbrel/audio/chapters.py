@@ -14,7 +14,7 @@ def _starts(chapters: Sequence[Any], per_second: int) -> list[tuple[int, str]]:
 
 def vorbis_comments(chapters: Sequence[Any]) -> dict[str, str]:
     """The tags that hold chapters in FLAC and Ogg."""
-    tags = {}
+    tags: dict[str, str] = {}
     for number, (ms, title) in enumerate(_starts(chapters, 1000)):
         clock = f"{ms // 3600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}.{ms % 1000:03}"
         tags |= {f"CHAPTER{number:03}": clock, f"CHAPTER{number:03}NAME": title}

@@ -14,22 +14,16 @@ NATIVE = PRESETS["vocos"]
 TINY = 1e-9
 
 
-def bands_within(spec: MelSpec, bins: int) -> int:
-    """How many bands lie wholly in the lowest `bins` bins."""
-    return int(np.count_nonzero(~filter_bank(spec)[bins:].any(axis=0)))
+@cache
+def averaging(spec: MelSpec) -> Banded:
+    """Averages (..., BINS) into (..., bands)."""
+    return Banded(filter_bank(spec) / filter_bank(spec).sum(axis=0))
 
 
 @cache
-def averaging(spec: MelSpec, bins: int = BINS) -> Banded:
-    """Averages the lowest (..., bins) into the (..., bands) that they hold."""
-    bank = filter_bank(spec)[:bins, : bands_within(spec, bins)]
-    return Banded(bank / bank.sum(axis=0))
-
-
-@cache
-def spreading(spec: MelSpec, bins: int = BINS) -> Banded:
-    """Interpolates the other way: (..., bands) to (..., bins)."""
-    return Banded(interpolation(spec.centre_bins()[: bands_within(spec, bins)], np.arange(bins)))
+def spreading(spec: MelSpec) -> Banded:
+    """Interpolates (..., bands) to (..., BINS)."""
+    return Banded(interpolation(spec.centre_bins(), np.arange(BINS)))
 
 
 @cache

@@ -12,7 +12,7 @@ from timbrel.dsp.stft import istft, stft
 SUBFRAMES = 2  # filters for each mel frame; the shorter window keeps onsets sharp
 SIZE = FFT // SUBFRAMES
 BANDS = NATIVE.bands // 2
-CONTROLS = ("pulse", "turn", "jitter", "noise")
+CONTROLS = ("pulse", "turn", "noise")
 NOISE_PERIOD = 509  # frames after which the noise repeats
 PAST, FUTURE = 4, 4  # frames that reach a frame of the draft
 
@@ -22,18 +22,11 @@ _OFFSETS = np.arange(HOP, dtype=np.float32)
 
 
 @cache
-def _noise() -> tuple[np.ndarray, np.ndarray]:
-    """Fixed complex noise for each (frame, subframe): one value a bin, and a coarse one a band.
-
-    The coarse noise is smooth across frequency, so it unsettles pulses without smearing them.
-    """
+def _noise() -> np.ndarray:
+    """Fixed complex noise of unit size, (NOISE_PERIOD, SUBFRAMES, bins)."""
     rng = np.random.RandomState(0)  # the generator whose stream numpy promises never to change
-
-    def draw(count: int) -> np.ndarray:
-        turns = rng.random_sample((NOISE_PERIOD, SUBFRAMES, count)).astype("f4") * (2 * np.pi)
-        return np.cos(turns) + 1j * np.sin(turns)
-
-    return draw(SIZE // 2 + 1), draw(17) @ interpolation(np.linspace(0, SIZE / 2, 17), _CENTRES)
+    turns = rng.random_sample((NOISE_PERIOD, SUBFRAMES, SIZE // 2 + 1)).astype("f4") * (2 * np.pi)
+    return np.cos(turns) + 1j * np.sin(turns)
 
 
 def cycles_between(pitch: Array) -> Array:
@@ -65,12 +58,11 @@ def draft(pitch: Array, phase: Array, controls: Array, position: np.ndarray) -> 
     position: (..., frames) integers that pick the noise, so that it is the same in any block.
     """
     xp = library(pitch)
-    pulse, turn, jitter, noise = xp.moveaxis(controls, -3, 0)
-    fine, coarse = (like(table[position % NOISE_PERIOD], pitch) for table in _noise())
-    pulse, jitter = xp.exp(pulse), xp.exp(jitter)
+    pulse, turn, noise = xp.moveaxis(controls, -3, 0)
+    pulse, white = xp.exp(pulse), like(_noise()[position % NOISE_PERIOD], pitch)
     shape = (*pitch.shape[:-1], -1, BANDS)
-    real = _TO_BINS((pulse * xp.cos(turn) + jitter * coarse.real).reshape(shape))
-    imaginary = _TO_BINS((pulse * xp.sin(turn) + jitter * coarse.imag).reshape(shape))
+    real = _TO_BINS((pulse * xp.cos(turn)).reshape(shape))
+    imaginary = _TO_BINS((pulse * xp.sin(turn)).reshape(shape))
     pulses = stft(pad(pulse_train(pitch, phase), HOP, 3 * HOP // 2), SIZE) * (3 * FFT / 8) ** -0.5
-    hiss = _TO_BINS(xp.exp(noise).reshape(shape)) * fine.reshape(pulses.shape)
+    hiss = _TO_BINS(xp.exp(noise).reshape(shape)) * white.reshape(pulses.shape)
     return stft(pad(istft(pulses * (real + 1j * imaginary) + hiss), HOP, HOP // 2))

@@ -1,47 +1,80 @@
 """Mel projection: steer a spectrum towards one that is a real signal's and has the wanted mel."""
 
+from functools import cache
 from typing import NamedTuple
 
-from timbrel.dsp.arrays import Array, library
+import numpy as np
+
+from timbrel.dsp.arrays import Array, library, like
 from timbrel.dsp.envelope import TINY, averaging, spreading
-from timbrel.dsp.melspec import MelSpec
+from timbrel.dsp.melspec import MelSpec, filter_bank
 from timbrel.dsp.stft import OVERLAP, istft, stft
 
 REACH = OVERLAP - 1  # frames to either side that one step looks at
-RELAXATION = 0.9
+SPOILT = 4  # bins at the top of the low band, which the cut spoils
 
 
 class Effort(NamedTuple):
-    """Only the lowest `bins` bins, a power of two plus one, are stepped.
+    """How many steps to take, on how many of the lowest bins (a power of two, plus one).
 
-    They are where the mel resolves harmonics. Above them stepping costs more and sounds rougher.
+    Only low bands are narrow enough to fix the waveform. Where the steps do not get that far, they
+    roughen the excitation, so a few steps go with a narrow band.
     """
 
     steps: int
-    bins: int = 65
+    bins: int = 33
+
+
+class _LowBands(NamedTuple):
+    average: np.ndarray  # (bins, bands)
+    inverse: np.ndarray  # (bands, bins): the least change of magnitudes for a change of bands
+
+
+@cache
+def _low_bands(spec: MelSpec, bins: int) -> _LowBands:
+    bank = filter_bank(spec)
+    bank = bank[:bins, ~bank[bins:].any(axis=0)].astype(np.float64)
+    average = bank / bank.sum(axis=0)
+    gram = average.T @ average
+    inverse = np.linalg.solve(gram + 1e-3 * np.diag(gram.diagonal()), average.T)
+    return _LowBands(average.astype(np.float32), inverse.astype(np.float32))
 
 
 def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:
-    """Scale (..., frames, bins) so that its bands near `wanted`, (..., frames, bands), linear."""
-    bins = spectrum.shape[-1]
-    bands = averaging(spec, bins)(abs(spectrum))
-    return spectrum * spreading(spec, bins)(wanted[..., : bands.shape[-1]] / (bands + TINY))
+    """Scale (..., frames, BINS) smoothly so that its bands near `wanted`, (..., frames, bands)."""
+    return spectrum * spreading(spec)(wanted / (averaging(spec)(abs(spectrum)) + TINY))
 
 
-def project(spectrum: Array, envelope: Array, spec: MelSpec, effort: Effort) -> Array:
-    """Fit (..., frames, BINS) to the envelope, then reconcile the fit with its neighbours.
+def reconcile(low: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
+    """Move (..., frames, bins) towards a signal's own spectrum with exactly the wanted bands.
 
     The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
-    as Griffin-Lim with momentum does in eight.
+    as Griffin-Lim with momentum does in eight. A long run explores at first, and then settles.
     """
-    xp = library(envelope)
-    wanted = xp.exp(envelope)
-    whole = fit(spectrum, wanted, spec)
-    state = fitted = whole[..., : effort.bins]
-    for _ in range(effort.steps):
+    bins = low.shape[-1]
+    average, inverse = (like(matrix, wanted) for matrix in _low_bands(spec, bins))
+    wanted = wanted[..., : len(inverse)]
+
+    def matched(spectrum: Array) -> Array:
+        size = abs(spectrum) + TINY
+        return spectrum * ((size + (wanted - size @ average) @ inverse).clip(min=0) / size)
+
+    state, fitted = low, matched(low)
+    for left in range(steps, 0, -1):
+        relaxation = 0.97 if left > 20 else 0.9
         gap = fitted - state
-        consistent = stft(istft(fitted + gap), 2 * effort.bins - 2)
-        state = RELAXATION * (consistent - gap) + (1 - RELAXATION) * fitted
-        fitted = fit(state, wanted, spec)
-    sound = effort.bins * 15 // 16  # the cut spoils the bins just below it
-    return xp.concat([fitted[..., :sound], whole[..., sound:]], axis=-1)
+        consistent = stft(istft(fitted + gap), 2 * bins - 2)
+        state = relaxation * (consistent - gap) + (1 - relaxation) * fitted
+        fitted = matched(state)
+    return fitted
+
+
+def with_low_band(spectrum: Array, low: Array) -> Array:
+    cut = low.shape[-1] - SPOILT
+    return library(low).concat([low[..., :cut], spectrum[..., cut:]], axis=-1)
+
+
+def project(draft: Array, wanted: Array, spec: MelSpec, effort: Effort) -> Array:
+    """Fit a (..., frames, BINS) draft to linear (..., frames, bands); reconcile its low band."""
+    whole = fit(draft, wanted, spec)
+    return with_low_band(whole, reconcile(whole[..., : effort.bins], wanted, spec, effort.steps))

@@ -92,15 +92,12 @@ class ExcitedLightVoc(Network):
         hints = torch.cat([self.expand(x).unflatten(2, (-1, self.HINTS)), _paired(ripple)], 3)
         mixed = cells(self.mix(image((local + self.hints_in(hints)).relu())))
         parts = self.head(mixed.relu() + local).float()
-        pulse, turn, jitter, noise = parts[..., 2:].transpose(2, 3).chunk(4, dim=2)
+        pulse, turn, noise = parts[..., 2:].transpose(2, 3).chunk(3, dim=2)
 
-        # The gains start from the envelope itself, at this frame and halfway to the next.
-        here = _paired(envelope).mean(3)
-        following = torch.cat([here[:, 1:], here[:, -1:]], dim=1)
-        gain = torch.stack([here, (here + following) / 2], dim=2) + _bounded(pulse)
+        gain = _subframes(_paired(envelope).mean(3)) + _bounded(pulse)
         noise = _bounded(2 * noise - 1)
         voiced = gain + functional.logsigmoid(-noise)
-        controls = [voiced, 2 * turn, voiced + _bounded(2 * jitter - 2), voiced + noise]
+        controls = [voiced, 2 * turn, voiced + noise]
         return {
             "pitch": self._likeliest_pitch(logits.detach()),
             "controls": torch.stack(controls, dim=2),
@@ -118,6 +115,11 @@ class ExcitedLightVoc(Network):
 def _paired(bands: Tensor) -> Tensor:
     """(batch, frames, bands) -> (batch, frames, bands / 2, 2)."""
     return bands.unflatten(2, (-1, 2))
+
+
+def _subframes(x: Tensor) -> Tensor:
+    """(batch, frames, n) -> (batch, frames, 2, n): at each frame, and halfway to the next."""
+    return torch.stack([x, (x + torch.cat([x[:, 1:], x[:, -1:]], dim=1)) / 2], dim=2)
 
 
 def _bounded(log_gain: Tensor) -> Tensor:

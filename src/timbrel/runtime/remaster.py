@@ -5,23 +5,24 @@ All channels share one analysis and one set of gains, which keeps the stereo ima
 
 import numpy as np
 
-from timbrel.dsp import excitation
+from timbrel.context import Context
 from timbrel.dsp.envelope import NATIVE, TINY, averaging, common_input, spreading
 from timbrel.dsp.framing import Framer
 from timbrel.dsp.level import LevelFollower, frame_levels
 from timbrel.dsp.melspec import FFT, HOP
 from timbrel.dsp.peaks import peak_shape
-from timbrel.dsp.projection import Effort, fit, project
+from timbrel.dsp.projection import fit
 from timbrel.dsp.stft import stft
 from timbrel.runtime.session import Session
-from timbrel.runtime.stages import Clock, Frames, Overlapped, chain
-from timbrel.runtime.synthesis import DRAFT_INPUTS, excited_context, hops
+from timbrel.runtime.stages import Chain, Clock, Frames, Overlapped
+from timbrel.runtime.synthesis import DRAFT_CONTEXT, DRAFT_INPUTS, HOPS_CONTEXT, draft, hops
 from timbrel.runtime.workers import Workers
 
 RATE = NATIVE.rate
 LEAD_IN = 6  # frames before the first sample, so that it has a past
-EFFORT = Effort(steps=0, bins=129)
-KEEP_FROM, KEEP_ALL = 0.7, 0.95  # the coherences between which synthesis gives way to the input
+KEEP_FROM, KEEP_ALL = 0.8, 0.93  # the coherences between which synthesis gives way to the input
+NEAR = 10  # frames to either side over which the input's state is judged
+SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
 TOP_BANDS = slice(91, 98)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
 
@@ -33,18 +34,17 @@ class Remaster:
     """
 
     def __init__(self, analysis: Session, vocoder: Session, workers: Workers) -> None:
-        context = excited_context(EFFORT)
-        needs = (*DRAFT_INPUTS, "own", "wanted", "keep")
-        self._stages = chain(
+        self._stages = Chain(
             self._listen,
             analysis.stage(workers),
+            Overlapped(_trust, ("coherence", "envelope"), Context(NEAR, NEAR), workers),
             _decide,
             vocoder.stage(workers),
             Clock(),
-            Overlapped(_render, needs, context, workers, block=384),
+            Overlapped(_blend, (*DRAFT_INPUTS, "own", "wanted", "keep"), DRAFT_CONTEXT, workers),
+            Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
-        future = analysis.manifest.context.future + vocoder.manifest.context.future + context.future
-        self.lag = future * HOP + FFT // 2  # the most samples by which the output trails
+        self.lag = self._stages.future * HOP + FFT // 2  # the most samples that the output trails
         self._framer, self._follower = Framer(), LevelFollower()
         self._started, self._unwanted = False, LEAD_IN * HOP
 
@@ -87,12 +87,28 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return (sizes + TINY) / (sizes.mean(axis=1, keepdims=True) + TINY)
 
 
+def _trust(frames: Frames) -> Frames:
+    """`keep`, (frames, bands): 1 where the input's own spectrum is to be used.
+
+    A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
+    """
+    loudness, window = np.exp(0.5 * frames["envelope"]), np.hanning(2 * NEAR + 3)[1:-1]
+    sound, total = (
+        np.convolve(each.sum(axis=1), window)[NEAR:-NEAR]
+        for each in (loudness * frames["coherence"], loudness)
+    )
+    coherence = np.minimum(frames["coherence"], (sound / total)[:, None], dtype=np.float32)
+    keep = ((coherence - KEEP_FROM) / (KEEP_ALL - KEEP_FROM)).clip(0, 1)
+    return {"envelope": frames["envelope"], "keep": keep}
+
+
 def _decide(frames: Frames) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     heard, bands = frames["heard"], frames["bands"]
     ceiling = frame_levels(heard).astype(np.float32)[:, None] + MOST_GAIN
     envelope = np.minimum(frames["envelope"] + frames["level"], ceiling)
-    keep = ((frames["coherence"] - KEEP_FROM) / (KEEP_ALL - KEEP_FROM)).clip(0, 1)[:, None]
+    envelope -= frames["keep"] * (envelope - heard).clip(-SLIGHT, SLIGHT)
+    keep = frames["keep"][:, None]
     # What is kept stays where it was between the channels; what is made goes where the voice is.
     voice = (bands * np.exp(envelope - heard).clip(max=1)[:, None] ** 2).sum(axis=2, keepdims=True)
     placing = keep * _shares(bands) + (1 - keep) * _shares(voice)
@@ -101,19 +117,21 @@ def _decide(frames: Frames) -> Frames:
         "features": common_input(envelope, NATIVE),
         "own": frames["own"],
         "wanted": np.exp(envelope)[:, None] * placing,
+        "top_gain": np.exp(envelope - heard)[:, TOP_BANDS].clip(max=1).mean(axis=1),
         "keep": np.where(silent, 1, keep),
     }
 
 
-def _render(frames: Frames) -> Frames:
+def _blend(frames: Frames) -> Frames:
     own, wanted, keep = (frames[name].swapaxes(0, 1) for name in ("own", "wanted", "keep"))
-    made = excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
     spread = spreading(NATIVE)
     blend = fit(own, wanted, NATIVE) * spread(np.sqrt(keep))
-    blend += fit(made, wanted, NATIVE) * spread(np.sqrt(1 - keep))
-    samples = hops(project(blend, np.log(wanted + TINY), NATIVE, EFFORT))
+    blend += fit(draft(frames), wanted, NATIVE) * spread(np.sqrt(1 - keep))
+    return {"spectrum": fit(blend, wanted, NATIVE).swapaxes(0, 1)}
 
-    top_heard = averaging(NATIVE)(abs(own))[..., TOP_BANDS].sum(axis=(0, 2))
-    top_gain = (wanted[..., TOP_BANDS].sum(axis=(0, 2)) / (top_heard + TINY)).clip(max=1)
-    gains = np.linspace(top_gain, np.roll(top_gain, -1), HOP, endpoint=False, axis=1)
-    return {"samples": np.concatenate([samples, gains[None]], dtype=np.float32).swapaxes(0, 1)}
+
+def _render(frames: Frames) -> Frames:
+    gain = frames["top_gain"]
+    gains = np.linspace(gain, np.roll(gain, -1), HOP, endpoint=False, axis=1, dtype=np.float32)
+    samples = hops(frames["spectrum"].swapaxes(0, 1)).swapaxes(0, 1)
+    return {"samples": np.concatenate([samples, gains[:, None]], axis=1)}

@@ -31,9 +31,7 @@ class Session:
 
     def stage(self, workers: Workers) -> Stage:
         """A new stream that replaces `features` with the network's outputs."""
-        context = self.manifest.context
-        block = 8 * (context.past + context.future)  # the overlap then costs an eighth
-        return Overlapped(self._run, ["features"], context, workers, block)
+        return Overlapped(self._run, ["features"], self.manifest.context, workers)
 
     def _run(self, frames: Frames) -> Frames:
         features = frames["features"]

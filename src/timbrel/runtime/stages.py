@@ -9,6 +9,8 @@ from timbrel.context import Context
 from timbrel.dsp.excitation import cycles_between
 from timbrel.runtime.workers import Workers
 
+CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
+
 Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
 Stage = Callable[[Frames], Frames]
 
@@ -28,13 +30,17 @@ def joined(parts: list[Frames]) -> Frames:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def chain(*stages: Stage) -> Stage:
-    def run(frames: Frames) -> Frames:
-        for stage in stages:
+class Chain:
+    """Stages one after another. `future` is how many frames their output trails their input."""
+
+    def __init__(self, *stages: Stage) -> None:
+        self._stages = stages
+        self.future = sum(each.context.future for each in stages if isinstance(each, Overlapped))
+
+    def __call__(self, frames: Frames) -> Frames:
+        for stage in self._stages:
             frames = stage(frames) if length(frames) else {}
         return frames
-
-    return run
 
 
 class Overlapped:
@@ -45,10 +51,16 @@ class Overlapped:
     """
 
     def __init__(
-        self, work: Stage, needs: Collection[str], context: Context, workers: Workers, block: int
+        self,
+        work: Stage,
+        needs: Collection[str],
+        context: Context,
+        workers: Workers,
+        least_block: int = CACHE_FRAMES,
     ) -> None:
-        self._work, self._needs, self._context = work, needs, context
-        self._workers, self._block = workers, block
+        self._work, self._needs, self.context = work, needs, context
+        self._workers = workers
+        self._block = max(least_block, 8 * (context.past + context.future))  # an eighth is overlap
         self._held: Frames = {}
         self._waiting: Frames = {}
         self._done = 0  # held frames that are only context
@@ -57,12 +69,12 @@ class Overlapped:
         others = {name: rows for name, rows in frames.items() if name not in self._needs}
         self._held = joined([self._held, {name: frames[name] for name in self._needs}])
         self._waiting = joined([self._waiting, others])
-        ready = length(self._held) - self._context.future - self._done
+        ready = length(self._held) - self.context.future - self._done
         if ready <= 0:
             return {}
         threads = self._workers.count
         even_share = -(-ready // (self._block * threads)) * threads
-        worth_splitting = 1 + ready // max(self._context.past + self._context.future, 32)
+        worth_splitting = 1 + ready // max(self.context.past + self.context.future, 32)
         edges = np.linspace(0, ready, min(even_share, worth_splitting) + 1).astype(int) + self._done
         results = self._workers.map(self._run, list(pairwise(edges.tolist())))
         first_needed = self._context_start(self._done + ready)
@@ -72,12 +84,12 @@ class Overlapped:
         return passing | joined(results)
 
     def _context_start(self, frame: int) -> int:
-        return max(0, frame - self._context.past) // self._context.stride * self._context.stride
+        return max(0, frame - self.context.past) // self.context.stride * self.context.stride
 
     def _run(self, span: tuple[int, int]) -> Frames:
         start, stop = span
         first = self._context_start(start)
-        results = self._work(cut(self._held, first, stop + self._context.future))
+        results = self._work(cut(self._held, first, stop + self.context.future))
         return cut(results, start - first, stop - first)
 
 

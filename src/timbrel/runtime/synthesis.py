@@ -1,7 +1,6 @@
-"""From a vocoder network's outputs to samples, for each kind of head."""
+"""The stages from a vocoder network's outputs to samples, for each kind of head."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -12,22 +11,18 @@ from timbrel.dsp.envelope import sharpened
 from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.dsp.projection import Effort
 from timbrel.dsp.stft import istft
-from timbrel.errors import TimbrelError
-from timbrel.runtime.stages import Frames
+from timbrel.runtime.stages import Clock, Frames, Overlapped, Stage
+from timbrel.runtime.workers import Workers
 
 Quality = Literal["fast", "balanced", "best"]
-EFFORTS: dict[str, Effort] = {
-    "fast": Effort(steps=2),
-    "balanced": Effort(steps=5),
-    "best": Effort(steps=64, bins=129),
-}
+EFFORTS = {"fast": Effort(1), "balanced": Effort(5), "best": Effort(200, bins=65)}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
+DRAFT_CONTEXT = Context(excitation.PAST, excitation.FUTURE)
+HOPS_CONTEXT = Context(1, 2)
 
 
-def effort_of(quality: str) -> Effort:
-    if quality not in EFFORTS:
-        raise TimbrelError(f"unknown quality {quality!r}; choose from {', '.join(EFFORTS)}")
-    return EFFORTS[quality]
+def draft(frames: Frames) -> np.ndarray:
+    return excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
 
 
 def hops(spectrum: np.ndarray) -> np.ndarray:
@@ -35,31 +30,39 @@ def hops(spectrum: np.ndarray) -> np.ndarray:
     return istft(spectrum)[..., FFT // 2 : -HOP].reshape(*spectrum.shape[:-1], HOP)
 
 
-def excited_context(effort: Effort) -> Context:
-    """The frames that reach one hop through the draft, the projection and the inverse STFT."""
-    reach = projection.REACH * effort.steps
-    return Context(excitation.PAST + reach + 1, excitation.FUTURE + reach + 2)
+def _fitted_draft(frames: Frames, spec: MelSpec, bins: int) -> Frames:
+    wanted = np.exp(sharpened(frames["envelope"], frames["sharpening"], spec))
+    spectrum = projection.fit(draft(frames), wanted, spec)
+    return {"spectrum": spectrum, "low": spectrum[:, :bins], "wanted": wanted}
 
 
-@dataclass(frozen=True)
-class Renderer:
-    needs: tuple[str, ...]
-    context: Context
-    samples: Callable[[Frames], np.ndarray]  # (frames, HOP)
-    early: int = 0  # samples by which each hop starts before its frame's centre
+def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
+    return {"low": projection.reconcile(frames["low"], frames["wanted"], spec, steps)}
 
 
-def renderer(outputs: tuple[str, ...], spec: MelSpec, effort: Effort) -> Renderer:
-    def excited(frames: Frames) -> np.ndarray:
-        draft = excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
-        envelope = sharpened(frames["envelope"], frames["sharpening"], spec)
-        return hops(projection.project(draft, envelope, spec, effort))
+def _joined_bands(frames: Frames) -> Frames:
+    return {"samples": hops(projection.with_low_band(frames["spectrum"], frames["low"]))}
 
-    def polar(frames: Frames) -> np.ndarray:
-        return hops(frames["magnitude"] * np.exp(1j * frames["angle"]))
 
-    if "controls" in outputs:
-        return Renderer((*DRAFT_INPUTS, "envelope", "sharpening"), excited_context(effort), excited)
+def _polar(frames: Frames) -> Frames:
+    return {"samples": hops(frames["magnitude"] * np.exp(1j * frames["angle"]))}
+
+
+def synthesis(
+    outputs: tuple[str, ...], spec: MelSpec, effort: Effort, workers: Workers
+) -> list[Stage]:
+    """They end with `samples`, (frames, HOP). A network that gives those itself needs none."""
+    if "samples" in outputs:
+        return []
     if "angle" in outputs:
-        return Renderer(outputs, Context(1, 2), polar)
-    return Renderer(outputs, Context(0, 0), lambda frames: frames["samples"], early=HOP // 2)
+        return [Overlapped(_polar, outputs, HOPS_CONTEXT, workers)]
+    reach = projection.REACH * effort.steps
+    inputs = (*DRAFT_INPUTS, "envelope", "sharpening")
+    reconciled = partial(_reconciled, spec=spec, steps=effort.steps)
+    fitted = partial(_fitted_draft, spec=spec, bins=effort.bins)
+    return [
+        Clock(),
+        Overlapped(fitted, inputs, DRAFT_CONTEXT, workers),
+        Overlapped(reconciled, ("low", "wanted"), Context(reach, reach), workers, least_block=2048),
+        Overlapped(_joined_bands, ("spectrum", "low"), HOPS_CONTEXT, workers),
+    ]

@@ -15,13 +15,12 @@ from timbrel.files import PathLike
 from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
-from timbrel.runtime.stages import Clock, Overlapped, chain
-from timbrel.runtime.synthesis import Quality, effort_of, renderer
+from timbrel.runtime.stages import Chain
+from timbrel.runtime.synthesis import EFFORTS, Quality, synthesis
 from timbrel.runtime.workers import Workers, serial_blas
 
 LEAD_IN = 6  # copies of the first frame, so that the first sample has a past
-RENDER_BLOCK = 384  # frames whose spectra fit the cache
-PUSH_FRAMES = 4096  # a whole mel is pushed in pieces, which bounds the memory in use
+PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 
 
 class Vocoder:
@@ -31,7 +30,9 @@ class Vocoder:
         self, model: PathLike = "vocoder", quality: Quality = "balanced", threads: int | None = None
     ) -> None:
         self.bundle = open_bundle(model, "vocoder")
-        self.effort = effort_of(quality)
+        if quality not in EFFORTS:
+            raise TimbrelError(f"no quality {quality!r}; choose from {', '.join(EFFORTS)}")
+        self.effort = EFFORTS[quality]
         self.workers = Workers(threads)
         self.session = Session(self.bundle)
 
@@ -59,25 +60,16 @@ class VocoderStream:
     """
 
     def __init__(self, vocoder: Vocoder, spec: MelSpec) -> None:
-        manifest = vocoder.bundle.manifest
-        render = renderer(manifest.outputs, spec, vocoder.effort)
+        outputs, workers = vocoder.bundle.manifest.outputs, vocoder.workers
         self.spec, self.rate = spec, spec.rate
-        self._excited = "pitch" in manifest.outputs
-        self._stages = chain(
-            vocoder.session.stage(vocoder.workers),
-            *([Clock()] if self._excited else []),
-            Overlapped(
-                lambda frames: {"samples": render.samples(frames)},
-                render.needs,
-                render.context,
-                vocoder.workers,
-                max(RENDER_BLOCK, 8 * render.context.future),
-            ),
+        self._excited = "pitch" in outputs
+        self._stages = Chain(
+            vocoder.session.stage(workers), *synthesis(outputs, spec, vocoder.effort, workers)
         )
-        self._future = manifest.context.future + render.context.future
-        self.latency = ((self._future + 1) * HOP - spec.pad + render.early) / spec.rate
+        early = HOP // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
+        self.latency = ((self._stages.future + 1) * HOP - spec.pad + early) / spec.rate
         # The index in the audio of the next sample that the stages will give.
-        self._next = FFT // 2 - spec.pad - render.early - LEAD_IN * HOP
+        self._next = FFT // 2 - spec.pad - early - LEAD_IN * HOP
         self._frames = 0
         self._last = np.zeros((0, spec.bands), np.float32)
         self._finished = False
@@ -101,7 +93,7 @@ class VocoderStream:
         self._finished = total is not None
         self._last = frames[-1:].copy() if len(frames) else self._last
         before = frames[:1].repeat(0 if self._frames else LEAD_IN, axis=0)
-        after = self._last.repeat(self._future + 2 if self._finished else 0, axis=0)
+        after = self._last.repeat(self._stages.future + 2 if self._finished else 0, axis=0)
         self._frames += len(frames)
         mel = np.concatenate([before, frames, after])
         with serial_blas():

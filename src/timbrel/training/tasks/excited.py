@@ -39,7 +39,7 @@ class ExcitedTask(VocodingTask):
         phase = pad(excitation.cycles_between(pitch).cumsum(1), 1, 0) % 1
         draft = excitation.draft(pitch, phase, outputs["controls"], position)
         envelope = sharpened(batch["envelope"], outputs["sharpening"], spec)
-        samples = istft(project(draft, envelope.detach(), spec, Effort(int(batch["steps"]))))
+        samples = istft(project(draft, envelope.detach().exp(), spec, Effort(int(batch["steps"]))))
         made, wanted = samples[:, EDGE:-EDGE], batch["samples"][:, EDGE:-EDGE]
         gain = 1 / (wanted.std(1, keepdim=True) + 0.02)
         fake, real = made * gain, wanted * gain
@@ -51,7 +51,7 @@ class ExcitedTask(VocodingTask):
             "envelope": envelope_distance(fake, real),
             "texture": texture_distance(fake, real),
             "pitch": pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.0),
-            "sharpening": blur.abs().mean(),
+            "sharpening": blur.square().mean(),
         }
         sounds = {"made": made, "recorded": wanted}
         return Outcome(losses, [0.1 * real], [0.1 * fake], sounds=sounds)
