@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COMMAND, noise, snr
+from helpers import COMMAND, EXAMPLES, noise, snr
 from media import encoded
 
 import timbrel
@@ -169,3 +169,14 @@ def test_resynthesis_does_not_turn_a_dc_offset_into_rumble(cli, speech):
     timbrel.Audio(speech.samples + 0.2, 24000).save("in.wav")
     assert cli("resynth", "in.wav", "-o", "out.wav").code == 0
     assert abs(timbrel.load("out.wav").samples[:2000]).max() < 0.005
+
+
+def test_reader_that_leaves_early_causes_no_traceback():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(
+        [*COMMAND, "resynth", EXAMPLES / "clean.flac", "-o", "-"], **pipes
+    ) as process:
+        assert process.stdout.read(4) == b"RIFF"
+        process.stdout.close()
+        assert process.stderr.read().count(b"\n") == 1
+    assert process.returncode == 1

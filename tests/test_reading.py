@@ -126,3 +126,12 @@ def test_audio_takes_either_layout_and_integer_pcm():
 def test_audio_refuses_what_cannot_be_audio(samples, rate):
     with pytest.raises(TimbrelError):
         timbrel.Audio(samples, rate)
+
+
+def test_joined_mp3_files_are_read_whole(samples, tmp_path):
+    (tmp_path / "a.mp3").write_bytes(
+        2 * encoded(samples, 48000, *KINDS["mp3"], tags={"title": "A"})
+    )
+    assert len(timbrel.load(tmp_path / "a.mp3").samples) == pytest.approx(
+        2 * len(samples), abs=4000
+    )

@@ -167,7 +167,7 @@ def test_full_disk_leaves_the_old_output_and_no_draft(phrase, tmp_path):
         text=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)),
     )
-    assert ran.returncode == 1 and ran.stderr.count("\n") == 1, ran.stderr
+    assert ran.returncode == 1 and ran.stderr.count("\n") == 1 and "too large" in ran.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.wav", "out.wav"]
     assert (tmp_path / "out.wav").read_text() == "old"
 

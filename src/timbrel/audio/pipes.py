@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BufferedIOBase, BytesIO
+from types import SimpleNamespace
 from typing import BinaryIO
 
 import numpy as np
@@ -25,9 +26,14 @@ class _Incoming:
 
     def __init__(self, ahead: bytes, pipe: BufferedIOBase) -> None:
         self._ahead, self._pipe = BytesIO(ahead), pipe
+        self.interrupted = False
 
     def read(self, size: int) -> bytes:
-        return self._ahead.read(size) or self._pipe.read1(size)
+        try:
+            return b"" if self.interrupted else self._ahead.read(size) or self._pipe.read1(size)
+        except KeyboardInterrupt:  # it cannot pass through FFmpeg, so it ends the stream instead
+            self.interrupted = True
+            return b""
 
 
 def _read_header(pipe: BufferedIOBase) -> tuple[bytes, bool]:
@@ -50,22 +56,15 @@ def read_pipe(pipe: BufferedIOBase, salvage: bool) -> Iterator[Decoder]:
             if (codec := stream.codec_context.name).startswith("pcm_"):
                 kind, header, details = codec[4:], b"", read_details(container, stream)
                 options |= {"sample_rate": str(stream.rate), "ch_layout": f"{stream.channels}C"}
-    with open_media(_Incoming(header, pipe), kind, **options) as (container, stream):
-        decoder = Decoder(container, stream, salvage)
-        decoder.details = details or decoder.details
-        yield decoder
-
-
-class _Unseekable:
-    """Passes each write straight on. Without `seek`, FFmpeg writes a header with no length."""
-
-    def __init__(self, pipe: BinaryIO) -> None:
-        self._pipe = pipe
-
-    def write(self, data: bytes) -> int:
-        self._pipe.write(data)
-        self._pipe.flush()
-        return len(data)
+    incoming = _Incoming(header, pipe)
+    try:
+        with open_media(incoming, kind, **options) as (container, stream):
+            decoder = Decoder(container, stream, salvage)
+            decoder.details = details or decoder.details
+            yield decoder
+    finally:
+        if incoming.interrupted:
+            raise KeyboardInterrupt
 
 
 def write_pipe(
@@ -80,6 +79,18 @@ def write_pipe(
     sent_rate = kind.nearest_rate(rate)
     blocks = limited(resampled(blocks, rate, sent_rate, channels), sent_rate, kind.ceiling)
     details = replace(details, chapters=())
-    with create_container(_Unseekable(pipe), kind, sent_rate, details, live=True) as container:
+    # FFmpeg writes to memory, where nothing fails. Without `seek`, its header states no length.
+    made = BytesIO()
+
+    def pass_on() -> None:
+        pipe.write(made.getvalue())
+        pipe.flush()
+        made.seek(0)
+        made.truncate()
+
+    sink = SimpleNamespace(write=made.write)
+    with create_container(sink, kind, sent_rate, details, live=True) as container:
         for packet in packets(add_track(container, kind, sent_rate, channels, details), blocks):
             container.mux(packet)
+            pass_on()
+    pass_on()

@@ -15,6 +15,7 @@ from timbrel.errors import TimbrelError
 BLOCK = 1 << 17
 SLACK = 2304  # samples by which honest codecs' time stamps and stated lengths can be off
 LONGEST_GAP_S = 600  # a larger jump in the time stamps is taken as a new clock, not as a hole
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")  # they lie between the frames of MP3 files that were joined
 
 
 class Decoder:
@@ -27,6 +28,7 @@ class Decoder:
         check_layout(self.rate, self.channels)
         self.details = read_details(container, stream)
         self.losses: list[str] = []
+        self._declared = declared_samples(container, stream)
         self._count = 0  # samples so far
 
     def report(self, loss: str) -> None:
@@ -45,7 +47,10 @@ class Decoder:
                 try:
                     yield from self._stream.decode(packet)
                 except av.FFmpegError:
-                    yield None
+                    if bytes(packet).startswith(_TAGS):
+                        self._declared = None  # it is then only FFmpeg's guess
+                    else:
+                        yield None
         except av.FFmpegError:
             yield None
 
@@ -70,7 +75,7 @@ class Decoder:
             failed, due = False, None if start is None else start + frame.samples
             for converted in to_float.resample(frame):
                 yield converted.to_ndarray().reshape(-1, self.channels).T
-        declared = declared_samples(self._container, self._stream)
+        declared = self._declared
         if declared and self._count < declared - max(SLACK, self.rate // 20):
             self.report(f"cut short: it holds {self._now()} of {declared / self.rate:.2f} s")
         elif failed and not declared:
@@ -89,7 +94,7 @@ class Decoder:
         if not self._count:
             raise TimbrelError("the file holds no audio")
         # AAC pads its last frame, and only the container knows by how much.
-        padding = self._count - (declared_samples(self._container, self._stream) or self._count)
+        padding = self._count - (self._declared or self._count)
         if "mov" in self._container.format.name and 0 < padding < held[-1].shape[1]:
             held[-1] = held[-1][:, :-padding]
         yield self._finite(held)

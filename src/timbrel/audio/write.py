@@ -59,7 +59,8 @@ def write_audio(
                 for packet in heapq.merge(picture, sound, key=_seconds):
                     container.mux(packet)
         except av.FFmpegError as error:
-            raise TimbrelError(f"cannot write {path.name}: {error.strerror}") from None
+            cause = error.__context__ if isinstance(error.__context__, OSError) else error
+            raise TimbrelError(f"cannot write {path.name}: {cause.strerror}") from None
         if details.chapters and kind.container == "wav":
             append_cues(file, details.chapters, stored_rate)
 

@@ -20,7 +20,8 @@ from timbrel.runtime.workers import Workers
 
 RATE = NATIVE.rate
 LEAD_IN = 6  # frames before the first sample, so that it has a past
-KEEP_FROM, KEEP_ALL = 0.8, 0.93  # the coherences between which synthesis gives way to the input
+# The coherences between which synthesis gives way to the input, for a frame and for a band in it.
+SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
@@ -34,10 +35,11 @@ class Remaster:
     """
 
     def __init__(self, analysis: Session, vocoder: Session, workers: Workers) -> None:
+        predicted = ("coherence", "envelope", "level", "heard")
         self._stages = Chain(
             self._listen,
             analysis.stage(workers),
-            Overlapped(_trust, ("coherence", "envelope"), Context(NEAR, NEAR), workers),
+            Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
             _decide,
             vocoder.stage(workers),
             Clock(),
@@ -92,21 +94,23 @@ def _trust(frames: Frames) -> Frames:
 
     A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
     """
-    loudness, window = np.exp(0.5 * frames["envelope"]), np.hanning(2 * NEAR + 3)[1:-1]
+    envelope = frames["envelope"] + frames["level"]
+    loudness = np.exp(0.5 * np.minimum(envelope, frames["heard"]))  # a lost band does not count
+    window = np.hanning(2 * NEAR + 3)[1:-1]
     sound, total = (
         np.convolve(each.sum(axis=1), window)[NEAR:-NEAR]
         for each in (loudness * frames["coherence"], loudness)
     )
-    coherence = np.minimum(frames["coherence"], (sound / total)[:, None], dtype=np.float32)
-    keep = ((coherence - KEEP_FROM) / (KEEP_ALL - KEEP_FROM)).clip(0, 1)
-    return {"envelope": frames["envelope"], "keep": keep}
+    keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]
+    keep = (keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))).astype(np.float32)
+    return {"envelope": envelope, "heard": frames["heard"], "keep": keep}
 
 
 def _decide(frames: Frames) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     heard, bands = frames["heard"], frames["bands"]
     ceiling = frame_levels(heard).astype(np.float32)[:, None] + MOST_GAIN
-    envelope = np.minimum(frames["envelope"] + frames["level"], ceiling)
+    envelope = np.minimum(frames["envelope"], ceiling)
     envelope -= frames["keep"] * (envelope - heard).clip(-SLIGHT, SLIGHT)
     keep = frames["keep"][:, None]
     # What is kept stays where it was between the channels; what is made goes where the voice is.
