@@ -23,6 +23,8 @@ def write(path, text):
     [
         ("ann/take.mp3", "ann/take.TXT", "{}\n", "data/ann"),
         ("wavs/LJ001-0001.wav", "metadata.csv", "LJ001-0001|He said 2|{}\n", "lj"),
+        ("LJ001-0001.wav", "metadata.csv", 'LJ001-0001|"He said ""no"", twice"', "lj"),
+        ("a.wav", "Metadata.csv", 'Reel 4\nfile;text\nA.wav;"He said ""no"", twice"', "data"),
         ("wav48/p9/p9_001_mic1.flac", "txt/p9/p9_001.txt", "{}\n", "p9"),
         ("19/8/19-8-0001.flac", "19/8/19-8.trans.txt", "19-8-0000 NO\n19-8-0001 {}\n", "19"),
         ("7/8/7_8_000001_000002.wav", "7/8/7_8_000001_000002.normalized.txt", "{}", "7"),

@@ -1,10 +1,12 @@
 """Who says what in each file, for plain folders and LJSpeech, VCTK, LibriSpeech and LibriTTS."""
 
+import csv
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from timbrel.documents import read_text
+from timbrel.errors import TimbrelError
 
 _SPEAKER_IN_NAME = re.compile(
     r"(\d+)-\d+-\d{4}"  # LibriSpeech
@@ -27,13 +29,24 @@ def is_second_microphone(path: Path) -> bool:
     return "_mic2" in path.stem and path.with_stem(path.stem.replace("_mic2", "_mic1")).exists()
 
 
+def _cells(line: str) -> list[str]:
+    """One row of a metadata.csv, split by whichever separator follows the file's name."""
+    if not (separator := re.search(r"[|\t;,]", line)):
+        return [line]
+    if separator[0] != "|":
+        return next(csv.reader([line], delimiter=separator[0]))
+    # LJSpeech leaves its quotation marks bare, and a spreadsheet quotes the cells that hold them.
+    return [
+        cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
+        for cell in map(str.strip, line.split("|"))
+    ]
+
+
 def _rows(table: Path) -> Iterator[tuple[str, str]]:
     """LJSpeech's `name|text|normalised text`, or LibriSpeech's `name text`."""
-    for line in read_text(table).splitlines():
-        name, *texts = (
-            line.split("|") if table.suffix.lower() == ".csv" else [*line.split(None, 1), ""]
-        )
-        if texts := [text for text in map(str.strip, texts) if text]:
+    for line in filter(str.strip, read_text(table).splitlines()):
+        name, *texts = _cells(line) if table.suffix.lower() == ".csv" else line.split(None, 1)
+        if texts := [" ".join(text.split()) for text in texts[:2] if text.strip()]:
             yield re.sub(r"\.(wav|flac|mp3)$", "", name.strip().casefold()), texts[-1]
 
 
@@ -65,7 +78,8 @@ class Transcripts:
         ):
             if path := self._find(folder, name):
                 if path not in self._tables:
-                    self._tables[path] = {}  # so that an unreadable table is reported once
                     self._tables[path] = dict(_rows(path))
-                return self._tables[path].get(stem.casefold())
+                if stem.casefold() not in self._tables[path]:
+                    raise TimbrelError(f"{path} has no row that starts with {stem}")
+                return self._tables[path][stem.casefold()]
         return None
