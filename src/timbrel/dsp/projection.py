@@ -11,29 +11,21 @@ from timbrel.dsp.melspec import MelSpec, filter_bank
 from timbrel.dsp.stft import OVERLAP, istft, stft
 
 REACH = OVERLAP - 1  # frames to either side that one step looks at
-SPOILT = 4  # bins at the top of the low band, which the cut spoils
-
-
-class Effort(NamedTuple):
-    """How many steps to take, on how many of the lowest bins (a power of two, plus one).
-
-    Only low bands are narrow enough to fix the waveform. Where the steps do not get that far, they
-    roughen the excitation, so a few steps go with a narrow band.
-    """
-
-    steps: int
-    bins: int = 33
+# Only the bins up to 750 Hz are stepped. There the bands are narrow enough to fix the waveform;
+# higher up, stepping roughens the excitation.
+LOW_BINS = 33
+SOUND_BINS = 29  # the cut spoils the bins just below it
 
 
 class _LowBands(NamedTuple):
-    average: np.ndarray  # (bins, bands)
-    inverse: np.ndarray  # (bands, bins): the least change of magnitudes for a change of bands
+    average: np.ndarray  # (LOW_BINS, bands)
+    inverse: np.ndarray  # (bands, LOW_BINS): the least change of magnitudes for a change of bands
 
 
 @cache
-def _low_bands(spec: MelSpec, bins: int) -> _LowBands:
+def _low_bands(spec: MelSpec) -> _LowBands:
     bank = filter_bank(spec)
-    bank = bank[:bins, ~bank[bins:].any(axis=0)].astype(np.float64)
+    bank = bank[:LOW_BINS, ~bank[LOW_BINS:].any(axis=0)].astype(np.float64)
     average = bank / bank.sum(axis=0)
     gram = average.T @ average
     inverse = np.linalg.solve(gram + 1e-3 * np.diag(gram.diagonal()), average.T)
@@ -46,13 +38,12 @@ def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:
 
 
 def reconcile(low: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
-    """Move (..., frames, bins) towards a signal's own spectrum with exactly the wanted bands.
+    """Move (..., frames, LOW_BINS) towards a signal's own spectrum with exactly the wanted bands.
 
     The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
     as Griffin-Lim with momentum does in eight. A long run explores at first, and then settles.
     """
-    bins = low.shape[-1]
-    average, inverse = (like(matrix, wanted) for matrix in _low_bands(spec, bins))
+    average, inverse = (like(matrix, wanted) for matrix in _low_bands(spec))
     wanted = wanted[..., : len(inverse)]
 
     def matched(spectrum: Array) -> Array:
@@ -63,18 +54,17 @@ def reconcile(low: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
     for left in range(steps, 0, -1):
         relaxation = 0.97 if left > 20 else 0.9
         gap = fitted - state
-        consistent = stft(istft(fitted + gap), 2 * bins - 2)
+        consistent = stft(istft(fitted + gap), 2 * LOW_BINS - 2)
         state = relaxation * (consistent - gap) + (1 - relaxation) * fitted
         fitted = matched(state)
     return fitted
 
 
 def with_low_band(spectrum: Array, low: Array) -> Array:
-    cut = low.shape[-1] - SPOILT
-    return library(low).concat([low[..., :cut], spectrum[..., cut:]], axis=-1)
+    return library(low).concat([low[..., :SOUND_BINS], spectrum[..., SOUND_BINS:]], axis=-1)
 
 
-def project(draft: Array, wanted: Array, spec: MelSpec, effort: Effort) -> Array:
+def project(draft: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
     """Fit a (..., frames, BINS) draft to linear (..., frames, bands); reconcile its low band."""
     whole = fit(draft, wanted, spec)
-    return with_low_band(whole, reconcile(whole[..., : effort.bins], wanted, spec, effort.steps))
+    return with_low_band(whole, reconcile(whole[..., :LOW_BINS], wanted, spec, steps))

@@ -9,13 +9,12 @@ from timbrel.context import Context
 from timbrel.dsp import excitation, projection
 from timbrel.dsp.envelope import sharpened
 from timbrel.dsp.melspec import FFT, HOP, MelSpec
-from timbrel.dsp.projection import Effort
 from timbrel.dsp.stft import istft
 from timbrel.runtime.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.workers import Workers
 
 Quality = Literal["fast", "balanced", "best"]
-EFFORTS = {"fast": Effort(1), "balanced": Effort(5), "best": Effort(200, bins=65)}
+PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
 DRAFT_CONTEXT = Context(excitation.PAST, excitation.FUTURE)
 HOPS_CONTEXT = Context(1, 2)
@@ -30,10 +29,10 @@ def hops(spectrum: np.ndarray) -> np.ndarray:
     return istft(spectrum)[..., FFT // 2 : -HOP].reshape(*spectrum.shape[:-1], HOP)
 
 
-def _fitted_draft(frames: Frames, spec: MelSpec, bins: int) -> Frames:
+def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
     wanted = np.exp(sharpened(frames["envelope"], frames["sharpening"], spec))
     spectrum = projection.fit(draft(frames), wanted, spec)
-    return {"spectrum": spectrum, "low": spectrum[:, :bins], "wanted": wanted}
+    return {"spectrum": spectrum, "low": spectrum[:, : projection.LOW_BINS], "wanted": wanted}
 
 
 def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
@@ -48,18 +47,16 @@ def _polar(frames: Frames) -> Frames:
     return {"samples": hops(frames["magnitude"] * np.exp(1j * frames["angle"]))}
 
 
-def synthesis(
-    outputs: tuple[str, ...], spec: MelSpec, effort: Effort, workers: Workers
-) -> list[Stage]:
+def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Workers) -> list[Stage]:
     """They end with `samples`, (frames, HOP). A network that gives those itself needs none."""
     if "samples" in outputs:
         return []
     if "angle" in outputs:
         return [Overlapped(_polar, outputs, HOPS_CONTEXT, workers)]
-    reach = projection.REACH * effort.steps
+    reach = projection.REACH * steps
     inputs = (*DRAFT_INPUTS, "envelope", "sharpening")
-    reconciled = partial(_reconciled, spec=spec, steps=effort.steps)
-    fitted = partial(_fitted_draft, spec=spec, bins=effort.bins)
+    reconciled = partial(_reconciled, spec=spec, steps=steps)
+    fitted = partial(_fitted_draft, spec=spec)
     return [
         Clock(),
         Overlapped(fitted, inputs, DRAFT_CONTEXT, workers),

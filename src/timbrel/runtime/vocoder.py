@@ -16,7 +16,7 @@ from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
 from timbrel.runtime.stages import Chain
-from timbrel.runtime.synthesis import EFFORTS, Quality, synthesis
+from timbrel.runtime.synthesis import PROJECTION_STEPS, Quality, synthesis
 from timbrel.runtime.workers import Workers, serial_blas
 
 LEAD_IN = 6  # copies of the first frame, so that the first sample has a past
@@ -30,9 +30,9 @@ class Vocoder:
         self, model: PathLike = "vocoder", quality: Quality = "balanced", threads: int | None = None
     ) -> None:
         self.bundle = open_bundle(model, "vocoder")
-        if quality not in EFFORTS:
-            raise TimbrelError(f"no quality {quality!r}; choose from {', '.join(EFFORTS)}")
-        self.effort = EFFORTS[quality]
+        if quality not in PROJECTION_STEPS:
+            raise TimbrelError(f"no quality {quality!r}; choose from {', '.join(PROJECTION_STEPS)}")
+        self.steps = PROJECTION_STEPS[quality]
         self.workers = Workers(threads)
         self.session = Session(self.bundle)
 
@@ -64,7 +64,7 @@ class VocoderStream:
         self.spec, self.rate = spec, spec.rate
         self._excited = "pitch" in outputs
         self._stages = Chain(
-            vocoder.session.stage(workers), *synthesis(outputs, spec, vocoder.effort, workers)
+            vocoder.session.stage(workers), *synthesis(outputs, spec, vocoder.steps, workers)
         )
         early = HOP // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
         self.latency = ((self._stages.future + 1) * HOP - spec.pad + early) / spec.rate

@@ -11,24 +11,13 @@ from torch import Tensor, nn
 
 from timbrel.models.discriminators.combd import CoMBD, CoMBDSettings
 from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSettings
+from timbrel.models.discriminators.mel import MelPatch, MelPatchSettings
 from timbrel.models.discriminators.mrsd import MRSD, MRSDSettings
-from timbrel.models.discriminators.patch import (
-    MelPatch,
-    MelPatchSettings,
-    SpectrumPatch,
-    SpectrumPatchSettings,
-)
 from timbrel.models.discriminators.sbd import SBD, SBDSettings
 from timbrel.models.discriminators.stack import Verdict
 
 DiscriminatorSettings = Annotated[
-    CoMBDSettings
-    | SBDSettings
-    | MRSDSettings
-    | MPDSettings
-    | MSDSettings
-    | MelPatchSettings
-    | SpectrumPatchSettings,
+    CoMBDSettings | SBDSettings | MRSDSettings | MPDSettings | MSDSettings | MelPatchSettings,
     Field(discriminator="kind"),
 ]
 
@@ -39,7 +28,6 @@ _DISCRIMINATORS: dict[str, Callable[[Any], nn.Module]] = {
     "mpd": MPD,
     "msd": MSD,
     "mel-patch": MelPatch,
-    "spectrum-patch": SpectrumPatch,
 }
 
 

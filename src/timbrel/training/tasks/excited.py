@@ -7,7 +7,7 @@ from timbrel.dsp import excitation
 from timbrel.dsp.arrays import pad
 from timbrel.dsp.envelope import common_input, sharpened
 from timbrel.dsp.melspec import HOP
-from timbrel.dsp.projection import Effort, project
+from timbrel.dsp.projection import project
 from timbrel.dsp.stft import istft
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
@@ -39,7 +39,7 @@ class ExcitedTask(VocodingTask):
         phase = pad(excitation.cycles_between(pitch).cumsum(1), 1, 0) % 1
         draft = excitation.draft(pitch, phase, outputs["controls"], position)
         envelope = sharpened(batch["envelope"], outputs["sharpening"], spec)
-        samples = istft(project(draft, envelope.detach().exp(), spec, Effort(int(batch["steps"]))))
+        samples = istft(project(draft, envelope.detach().exp(), spec, int(batch["steps"])))
         made, wanted = samples[:, EDGE:-EDGE], batch["samples"][:, EDGE:-EDGE]
         gain = 1 / (wanted.std(1, keepdim=True) + 0.02)
         fake, real = made * gain, wanted * gain
