@@ -140,7 +140,7 @@ def test_pipe_gives_sound_before_its_input_ends(speech, restorer, tmp_path):
 def test_memory_does_not_grow_with_length(cli, speech, command, suffix, monkeypatch):
     monkeypatch.setattr("timbrel.files.SPOOL_BYTES", 1000)
     peaks = []
-    for seconds in (45, 100):
+    for seconds in (45, 150):
         timbrel.Audio(np.resize(speech.samples, seconds * 24000), 24000).save(f"{seconds}.wav")
         tracemalloc.start()
         assert (
@@ -148,7 +148,7 @@ def test_memory_does_not_grow_with_length(cli, speech, command, suffix, monkeypa
         )
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < peaks[0] + 2e6  # the longer file's samples alone are 5 MB more
+    assert peaks[1] < peaks[0] + 4e6  # the longer file's samples alone are 10 MB more
 
 
 def test_models_lists_each_with_its_card_within_the_size_limit(cli):

@@ -64,7 +64,7 @@ def test_short_input_keeps_its_length(restorer, rate, count):
     assert restorer(Audio(noise(count, 0.1), rate)).samples.shape == (count,)
 
 
-@pytest.mark.parametrize("count", [20 * 24000 - 1, 20 * 24000 + 1, 30 * 24000 + 1])
+@pytest.mark.parametrize("count", [7 * 24000 - 1, 7 * 24000 + 1, 30 * 24000 + 1])
 def test_long_input_has_no_seam_and_its_last_word(restorer, speech, count):
     samples = np.resize(speech.samples, count)
     restored = restorer(Audio(samples, 24000)).samples

@@ -194,7 +194,7 @@ def test_stopped_run_goes_on_to_the_same_weights(cli, corpus, tmp_path, stop):
 
 REPLICA = """
 import os, sys, torch
-sys.modules["av"] = sys.modules["onnxruntime"] = None  # training needs no decoder
+sys.modules["av"] = None  # training needs no decoder
 from pathlib import Path
 from timbrel.training import loop, trainer
 from timbrel.training.recipe import load_recipe

@@ -1,5 +1,6 @@
 """Timbrel restores damaged speech and vocodes mel spectrograms, fast, on a CPU."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from timbrel.mels.spectrogram import Mel, load_mel, mel
     from timbrel.runtime.restorer import Restorer
     from timbrel.runtime.vocoder import Vocoder
+
+# ONNX Runtime reads this when it loads, which other libraries of ours can make it do.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 __all__ = ["Audio", "Mel", "Restorer", "TimbrelError", "Vocoder", "load", "load_mel", "mel"]

@@ -21,6 +21,7 @@ from timbrel.errors import TimbrelError
 from timbrel.mels.storage import Header, write_mel
 
 PIPE = Path("-")
+LIVE_BLOCK_S = 0.1  # the restorer cannot keep up with much shorter ones
 
 
 @dataclass
@@ -66,7 +67,8 @@ class Ends:
         """The input as audio. Work that reads it only `once` can follow a live stream."""
         if once and self.live:
             with read_pipe(cast(BufferedIOBase, sys.stdin.buffer), self.salvage) as pipe:
-                yield Recording(pipe.rate, pipe.channels, pipe.details, lambda: pipe.blocks(1))
+                size = round(LIVE_BLOCK_S * pipe.rate)
+                yield Recording(pipe.rate, pipe.channels, pipe.details, lambda: pipe.blocks(size))
             loss = summarise(pipe.losses)
         else:
             with self.file() as path:

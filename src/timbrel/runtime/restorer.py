@@ -17,7 +17,8 @@ from timbrel.runtime.remaster import RATE, Remaster
 from timbrel.runtime.session import Session
 from timbrel.runtime.workers import Workers, serial_blas
 
-PUSH_SECONDS = 20  # of mono audio; the most that is worked on at once, which bounds the memory
+# The seconds of mono audio worked on at once, which bound the memory. Threads each hold a context.
+PIECE_S_ALONE, PIECE_S_SHARED = 11, 7
 
 
 class Restorer:
@@ -63,7 +64,8 @@ class RestorerStream:
         check_layout(rate, channels)
         self._input_rate, self._channels = rate, channels
         self.rate = output_rate(rate)
-        self.piece = PUSH_SECONDS * min(rate, 2 * RATE) // channels
+        seconds = PIECE_S_ALONE if restorer.workers.count == 1 else PIECE_S_SHARED
+        self.piece = seconds * min(rate, 2 * RATE) // channels
         self._down = Resampler(rate, RATE, channels)
         self._remaster = Remaster(restorer.analysis, restorer.vocoder, restorer.workers)
         self._treble = _Treble(rate, channels) if rate > RATE else None

@@ -1,18 +1,13 @@
 """A bundle's network in ONNX Runtime. This is the one place that imports it."""
 
-import os
-
 import numpy as np
+import onnxruntime
 
 from timbrel.bundle import GRAPH, WEIGHTS, Bundle
 from timbrel.runtime.stages import Frames, Overlapped, Stage
 from timbrel.runtime.workers import Workers
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read when the library loads.
-
-import onnxruntime
-
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # Windows needs this beside the variable that Timbrel sets
 
 
 class Session:
@@ -23,6 +18,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it holds memory for every block length
         weights = bundle.read(WEIGHTS)
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
         self._session = onnxruntime.InferenceSession(

@@ -74,7 +74,7 @@ class Overlapped:
             return {}
         threads = self._workers.count
         even_share = -(-ready // (self._block * threads)) * threads
-        worth_splitting = 1 + ready // (self._block // 3)
+        worth_splitting = 1 + ready // (self._block // 4)
         edges = np.linspace(0, ready, min(even_share, worth_splitting) + 1).astype(int) + self._done
         results = self._workers.map(self._run, list(pairwise(edges.tolist())))
         first_needed = self._context_start(self._done + ready)
