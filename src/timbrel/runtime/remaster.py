@@ -15,11 +15,17 @@ from timbrel.dsp.projection import fit
 from timbrel.dsp.stft import stft
 from timbrel.runtime.session import Session
 from timbrel.runtime.stages import Chain, Clock, Frames, Overlapped
-from timbrel.runtime.synthesis import DRAFT_CONTEXT, DRAFT_INPUTS, HOPS_CONTEXT, draft, hops
+from timbrel.runtime.synthesis import (
+    DRAFT_CONTEXT,
+    DRAFT_INPUTS,
+    HOPS_CONTEXT,
+    LEAD_IN,
+    draft,
+    hops,
+)
 from timbrel.runtime.workers import Workers
 
 RATE = NATIVE.rate
-LEAD_IN = 6  # frames before the first sample, so that it has a past
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 NEAR = 10  # frames to either side over which the input's state is judged

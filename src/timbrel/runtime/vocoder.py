@@ -16,10 +16,9 @@ from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
 from timbrel.runtime.stages import Chain
-from timbrel.runtime.synthesis import PROJECTION_STEPS, Quality, synthesis
+from timbrel.runtime.synthesis import LEAD_IN, PROJECTION_STEPS, Quality, synthesis
 from timbrel.runtime.workers import Workers, serial_blas
 
-LEAD_IN = 6  # copies of the first frame, so that the first sample has a past
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 
 
