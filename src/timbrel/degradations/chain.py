@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from timbrel.degradations import distortions, filters, noises
+from timbrel.degradations import distortions, filters, noises, paper
 from timbrel.documents import Settings
 
 Noise = Callable[[int, int, Generator], np.ndarray]  # (length, rate, rng) -> samples
+Fault = Callable[[np.ndarray, int, Generator], np.ndarray]  # (samples, rate, rng) -> samples
 
 
 class FaultOdds(Settings):
@@ -28,6 +29,55 @@ class FaultOdds(Settings):
     band_limit: float = 0.35
     mu_law: float = 0.09
     codec: float = 0.1
+    booth: float = 0
+    knocks: float = 0
+    grain: float = 0
+    gate: float = 0
+    telephone: float = 0
+    glitch: float = 0
+    alias: float = 0
+    paper: float = 0  # SelfRemaster's own pre-training fault
+
+
+def adding(noise: Noise, level: float, least_snr_db: float, most_snr_db: float) -> Fault:
+    def add(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+        sound = noise(len(samples), rate, rng)
+        snr_db = rng.triangular(least_snr_db, least_snr_db + 7, most_snr_db)
+        return samples + sound * (level * 10 ** (-snr_db / 20) / filters.rms(sound))
+
+    return add
+
+
+def faults(level: float, ambience: Noise = noises.hiss) -> dict[str, Fault]:
+    """Each by its name, in order. Noises are set against `level`, the RMS of sounding speech."""
+    return {
+        "room": filters.reverberate,
+        "booth": filters.booth,
+        "ambience": adding(ambience, level, -1, 36),
+        "knocks": adding(noises.knocks, level, 2, 30),
+        "colour": lambda samples, rate, rng: filters.colour(samples, rate, rng, 6),
+        "thin": filters.thin,
+        "clip": distortions.clip,
+        "grain": distortions.grain,
+        "hum": adding(noises.hum, level, 5, 40),
+        "whistle": adding(noises.whistle, level, 10, 45),
+        "crackle": adding(noises.crackle, level, 8, 38),
+        "hiss": adding(noises.hiss, level, 5, 45),
+        "gate": distortions.gate,
+        "glitch": distortions.glitch,
+        "muffle": filters.muffle,
+        "band_limit": filters.band_limit,
+        "telephone": filters.telephone,
+        "mu_law": distortions.mu_law,
+        "alias": distortions.alias,
+        "codec": distortions.codec,
+        "paper": _paper_fault,
+    }
+
+
+def _paper_fault(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    damaged = paper.randomly_quantised(samples, rate, rng)
+    return damaged * (filters.rms(samples) / filters.rms(damaged))
 
 
 def degrade(
@@ -38,34 +88,12 @@ def degrade(
     level: float,
     ambiences: Sequence[Noise] = (noises.hiss,),
 ) -> np.ndarray:
-    """Damage mono speech. Noises are set against `level`, the RMS of the speech when it sounds."""
-
-    def adding(noise: Noise, least_snr_db: float, most_snr_db: float) -> Callable[..., np.ndarray]:
-        def add(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-            sound = noise(len(samples), rate, rng)
-            snr_db = rng.triangular(least_snr_db, least_snr_db + 7, most_snr_db)
-            return samples + sound * (level * 10 ** (-snr_db / 20) / filters.rms(sound))
-
-        return add
-
+    """Damage mono speech whose RMS, when it sounds, is `level`."""
     if rng.random() < odds.none:
         return speech
-    chain: list[tuple[float, Callable[..., np.ndarray]]] = [
-        (odds.room, filters.reverberate),
-        (odds.ambience, adding(ambiences[int(rng.integers(len(ambiences)))], -1, 36)),
-        (odds.colour, lambda samples, rate, rng: filters.colour(samples, rate, rng, 6)),
-        (odds.thin, filters.thin),
-        (odds.clip, distortions.clip),
-        (odds.hum, adding(noises.hum, 5, 40)),
-        (odds.whistle, adding(noises.whistle, 10, 45)),
-        (odds.crackle, adding(noises.crackle, 8, 38)),
-        (odds.hiss, adding(noises.hiss, 5, 45)),
-        (odds.muffle, filters.muffle),
-        (odds.band_limit, filters.band_limit),
-        (odds.mu_law, distortions.mu_law),
-        (odds.codec, distortions.codec),
-        (odds.hiss, adding(noises.hiss, 30, 75)),  # the floor of the last copy
-    ]
+    ambience = ambiences[int(rng.integers(len(ambiences)))]
+    chain = [(getattr(odds, name), fault) for name, fault in faults(level, ambience).items()]
+    chain.append((odds.hiss, adding(noises.hiss, level, 30, 75)))  # the floor of the last copy
     for chance, fault in chain:
         if rng.random() < chance:
             speech = fault(speech, rate, rng).astype(np.float32, copy=False)

@@ -70,8 +70,44 @@ def room_response(rate: int, rng: Generator) -> np.ndarray:
     return response
 
 
-def reverberate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    response = room_response(rate, rng)
+def _convolved(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
     size = fft.next_fast_len(len(samples) + len(response), real=True)
     wet = fft.irfft(fft.rfft(samples, size) * fft.rfft(response, size), size)[: len(samples)]
     return wet * (rms(samples) / rms(wet))
+
+
+def reverberate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    return _convolved(samples, room_response(rate, rng))
+
+
+def booth(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """A desk and near walls, which colour the voice more than they prolong it."""
+    time = np.arange(rate // 4, dtype=np.float32) / rate
+    response = rng.standard_normal(len(time), np.float32) * (time > 0.003)
+    response *= np.exp(-6.9 * time / log_uniform(rng, 0.06, 0.3))
+    response = colour(response, rate, rng, 5)
+    response *= 10 ** (rng.uniform(-14, 3) / 20) / np.linalg.norm(response)
+    response[rng.integers(rate // 2000, rate // 100, 3)] += rng.uniform(0, 0.5, 3)
+    response[0] += 1
+    return _convolved(samples, response)
+
+
+def telephone(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    low, high, order = rng.uniform(200, 400), rng.uniform(2800, 3800), log_uniform(rng, 3, 12)
+
+    def band(hz: np.ndarray) -> np.ndarray:
+        return _roll_off(low / hz, order) * _roll_off(hz / high, order) * _roll_off(hz / 3900, 80)
+
+    return shape(samples, rate, band)
+
+
+def resonate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """The few sharp resonances of a horn, over its narrow band."""
+    size = fft.next_fast_len(len(samples) + rate // 4, real=True)
+    hz = np.linspace(1, rate / 2, size // 2 + 1, dtype=np.float32)
+    response = (_roll_off(200 / hz, 2) * _roll_off(hz / 4500, 3)).astype(np.complex64)
+    for centre in np.geomspace(450, 3200, 5) * rng.uniform(0.88, 1.12, 5):
+        detuning = rng.uniform(10, 20) * (hz / centre - centre / hz)
+        response *= 1 + rng.uniform(4, 9) / (1 + 1j * detuning)
+    rung = fft.irfft(fft.rfft(samples, size) * response, size)[: len(samples)]
+    return rung * (rms(samples) / rms(rung))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from timbrel.degradations.filters import colour, log_uniform, shape
+from timbrel.degradations.filters import colour, log_uniform, rms, shape
 
 
 def _wander(length: int, rate: int, rng: Generator, per_second: float) -> np.ndarray:
@@ -51,3 +51,13 @@ def crackle(length: int, rate: int, rng: Generator) -> np.ndarray:
     ring = int(log_uniform(rng, 1, 60))
     click = rng.standard_normal(ring) * np.exp(-4 * np.arange(ring) / ring)
     return np.convolve(clicks, click.astype("f4"))[:length]
+
+
+def knocks(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """Bumps, mouse clicks and puffs of breath on the microphone."""
+    sound = np.zeros(length, np.float32)
+    for start in rng.integers(length, size=1 + rng.poisson(length / rate)):
+        time = np.linspace(0, 6, int(rate * log_uniform(rng, 0.01, 0.4)), dtype=np.float32)
+        burst = hiss(len(time), rate, rng) * np.exp(-time) * time ** rng.choice([0, 0, 1])
+        sound[start : start + len(time)] += (burst * rng.lognormal() / rms(burst))[: length - start]
+    return sound

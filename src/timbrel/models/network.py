@@ -13,6 +13,7 @@ class Network(nn.Module):
     features: int
     context: Context
     exported: tuple[str, ...]  # the outputs that inference uses
+    additions: tuple[str, ...] = ()  # how the names start of weights that --init need not hold
 
     def fits(self, weights: dict[str, Tensor]) -> bool:
         shapes = {name: tensor.shape for name, tensor in weights.items()}

@@ -25,6 +25,7 @@ class AnalysisSettings(Settings):
     kind: Literal["selfremaster"]
     channels: tuple[int, int, int]  # at 100, 50 and 25 bands
     conformer: ConformerSettings
+    drift: bool = False  # whether it is told how far the level has lately moved
 
 
 class Residual(nn.Module):
@@ -46,8 +47,8 @@ class Analysis(Network):
 
     ripples: Tensor
     job = "restorer"
-    features = NATIVE.bands + PEAK_FEATURES
     exported = ("envelope", "coherence")
+    additions = ("drift_in.",)
 
     def __init__(self, settings: AnalysisSettings) -> None:
         super().__init__()
@@ -70,6 +71,10 @@ class Analysis(Network):
         self.pitch_head = nn.Linear(middle.width, FOLD * CLASSES)
         self.ripple_in = nn.Linear(FOLD, top)
         self.head = nn.Linear(top, 5 * FOLD)
+        self.drift_in = nn.Linear(1, top + middle.width, bias=False) if settings.drift else None
+        if self.drift_in:
+            nn.init.zeros_(self.drift_in.weight)
+        self.features = NATIVE.bands + PEAK_FEATURES + settings.drift
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
         convolutions = 5  # on the longest path, each one step wide to either side
         self.context = Context(
@@ -80,20 +85,23 @@ class Analysis(Network):
         )
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        """From (batch, frames, 102), an envelope at the nominal level and then `peak_shape`:
+        """From (batch, frames, features), as `hearing.features` gives them:
 
         envelope: (batch, frames, bands), that of the clean speech.
         coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
         pitch_logits: (batch, frames, CLASSES).
         """
-        envelope, peaks = features.split([NATIVE.bands, PEAK_FEATURES], dim=2)
-        batch, _, bands = envelope.shape
+        batch, bands = features.shape[0], NATIVE.bands
+        envelope, peaks = features[..., :bands], features[..., bands : bands + PEAK_FEATURES]
         peaks = peaks.reshape(batch, -1, FOLD, PEAK_FEATURES).mean(2)
         heard = (envelope.clamp(min=QUIETEST) - CENTRE) / SPREAD
         steps = heard.reshape(batch, -1, FOLD, bands).transpose(1, 2)  # (batch, FOLD, steps, bands)
-        recent = functional.pad(steps.mean(1, keepdim=True), (0, 0, MEMORY - 1, 0), "replicate")
-        mean = functional.avg_pool2d(recent, (MEMORY, 1), 1)
-        peak = functional.max_pool2d(recent, (MEMORY, 1), 1)
+        level = features[:, None, ::FOLD, -1:] / SPREAD * (self.drift_in is not None)
+        recent = _with_past(steps.mean(1, keepdim=True) + level)
+        mean, peak = (
+            (pool(recent, (MEMORY, 1), 1) - level).clamp(min=(QUIETEST - CENTRE) / SPREAD)
+            for pool in (functional.avg_pool2d, functional.max_pool2d)
+        )
         planes = [
             cells(steps),
             cells(mean),
@@ -101,13 +109,20 @@ class Analysis(Network):
             peaks[:, :, None].expand(-1, -1, bands, -1),
         ]
         x = self.stem(image(torch.cat(planes, dim=3)))
-        fine = self.encoder[0](x + self.band_bias.T[:, None].to(x.dtype))
+        x = x + self.band_bias.T[:, None].to(x.dtype)
+        if self.drift_in:
+            drift = level - functional.avg_pool2d(_with_past(level), (MEMORY, 1), 1)
+            drift = self.drift_in(4 * cells(drift).tanh())
+            x = x + image(drift[..., : x.shape[1]])
+        fine = self.encoder[0](x)
         medium = self.encoder[1](self.down[0](fine))
         coarse = self.encoder[2](self.down[1](medium))
 
         heard_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
         salience = functional.linear(heard_ripple, 0.25 * self.ripples)
         clues = self.clues_in(torch.cat([salience.mean(2), 4 * peaks], dim=2))
+        if self.drift_in:
+            clues = clues + drift[:, :, 0, x.shape[1] :]
         x = self.conformer(self.squeeze(cells(coarse).flatten(2)) + clues)
         pitch_logits = self.pitch_head(x).unflatten(2, (FOLD, CLASSES)) + salience
         ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, FOLD, bands)
@@ -127,6 +142,11 @@ class Analysis(Network):
             "coherence": coherence.sigmoid(),
             "pitch_logits": pitch_logits.flatten(1, 2).float(),
         }
+
+
+def _with_past(x: Tensor) -> Tensor:
+    """(batch, 1, steps, n), with its first step repeated to fill the memory."""
+    return functional.pad(x, (0, 0, MEMORY - 1, 0), "replicate")
 
 
 def _widen(x: Tensor) -> Tensor:

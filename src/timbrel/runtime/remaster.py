@@ -71,7 +71,7 @@ class Remaster:
 
     def _listen(self, frames: Frames) -> Frames:
         level = self._follower(frames["heard"])
-        features = np.concatenate([frames["heard"] - level, frames.pop("peaks")], axis=1)
+        features = np.concatenate([frames["heard"] - level, frames.pop("peaks"), level], axis=1)
         return frames | {"level": level, "features": features}
 
 

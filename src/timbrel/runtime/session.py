@@ -24,13 +24,14 @@ class Session:
         self._session = onnxruntime.InferenceSession(
             bundle.read(GRAPH), options, providers=["CPUExecutionProvider"]
         )
+        self._width = self._session.get_inputs()[0].shape[2]
 
     def stage(self, workers: Workers) -> Stage:
         """A new stream that replaces `features` with the network's outputs."""
         return Overlapped(self._run, ["features"], self.manifest.context, workers)
 
     def _run(self, frames: Frames) -> Frames:
-        features = frames["features"]
+        features = frames["features"][:, : self._width]  # a network need not take them all
         spare = -len(features) % self.manifest.context.multiple
         padded = np.concatenate([features, features[-1:].repeat(spare, axis=0)], dtype=np.float32)
         names = self.manifest.outputs

@@ -25,6 +25,8 @@ def starting_weights(init: str, network: Network) -> dict[str, Tensor]:
         if name.startswith("heads."):
             given = weights.get(name, fresh)
             weights[name] = functional.pad(given, [(fresh.shape[-1] - given.shape[-1]) // 2] * 2)
+        elif name.startswith(network.additions):
+            weights.setdefault(name, fresh)
     if not network.fits(weights):
         raise TimbrelError(f"--init {init}: its network is not the one in the recipe")
     return weights

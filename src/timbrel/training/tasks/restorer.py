@@ -46,7 +46,7 @@ def coherence(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
 
 
 class RestorerTask(Task):
-    losses = ("log", "loudness", "coherence", "pitch")
+    losses = ("log", "loudness", "gross", "excess", "coherence", "pitch")
 
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         super().__init__(recipe, noise)
@@ -100,7 +100,8 @@ class RestorerTask(Task):
         return stacked([self._example(crops, rng) for _ in range(self.recipe.data.batch)])
 
     def run(self, network: Forward, batch: Batch) -> Outcome:
-        outputs = network(torch.cat([batch["damaged"] - batch["level"], batch["peaks"]], dim=2))
+        heard = [batch["damaged"] - batch["level"], batch["peaks"], batch["level"]]
+        outputs = network(torch.cat(heard, dim=2))
         floor = batch["clean"].new_tensor(INAUDIBLE)
         # Above a target's own bandwidth nothing is known, and the model must not learn to cut.
         recorded = batch["recorded"][:, None]
@@ -109,9 +110,12 @@ class RestorerTask(Task):
             for envelope in (batch["clean"], outputs["envelope"] + batch["level"])
         )
         audible = ((real - floor) / 3).clamp(max=1)
+        surplus = (0.4 * fake).exp() - (0.4 * real).exp()
         losses = {
             "log": (fake - real).abs().mean(),
-            "loudness": ((0.4 * fake).exp() - (0.4 * real).exp()).abs().mean(),
+            "loudness": surplus.abs().mean(),
+            "gross": surplus.square().mean(),
+            "excess": surplus.relu().square().mean(),  # a sound added is worse than one left faint
             "coherence": (audible * (outputs["coherence"] - batch["coherence"]) ** 2).mean(),
             "pitch": pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.5),
         }
