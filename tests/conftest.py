@@ -1,6 +1,7 @@
 import sys
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from helpers import EXAMPLES
 
@@ -54,3 +55,14 @@ def restorer():
 @pytest.fixture(scope="session")
 def vocoder():
     return timbrel.Vocoder(threads=2)
+
+
+@pytest.fixture(scope="session")
+def corpus(speech, tmp_path_factory):
+    from timbrel.training.prepare import prepare_corpus
+
+    folder = tmp_path_factory.mktemp("corpus")
+    for number, piece in enumerate(np.array_split(speech.samples, 3)):
+        timbrel.Audio(piece, speech.rate).save(folder / f"audio/{number}.wav")
+    prepare_corpus([folder / "audio"], folder / "corpus")
+    return folder / "corpus"

@@ -8,7 +8,7 @@ import timbrel
 from timbrel.dsp.envelope import envelope_of_spectrum
 from timbrel.dsp.stft import stft
 from timbrel.training.corpus import Corpus
-from timbrel.training.crops import split
+from timbrel.training.crops import clips_of, split
 
 TEXT = 'He said "no", twice'
 
@@ -59,7 +59,7 @@ def test_pitch_labels_follow_a_change_of_speed(cli):
     buzz = (np.arange(72000) % 120) / 120 - 0.5  # 200 Hz
     timbrel.Audio(buzz, 24000).save("data/buzz.wav")
     cli("corpus", "data", "-o", "corpus")
-    crops = split([Corpus(Path("corpus"))])[0]
+    crops = split(clips_of([Corpus(Path("corpus"))]))[0]
     crop = crops.draw(np.random.default_rng(0), 8000, 1.5, np.array([4000]))
     heard = abs(np.fft.rfft(crop.samples, 24000)).argmax()
     assert heard == pytest.approx(300, abs=6) and crop.pitch * 24000 == pytest.approx(heard, abs=2)
@@ -75,7 +75,7 @@ def test_predicted_mels_line_up_with_their_audio(cli, phrase):
     np.save("mels/wrong.npy", values[:, :80])
     ran = cli("corpus", "data", "--mels", "mels", "--preset", "tacotron2", "-o", "corpus")
     assert "no mel file" in ran.err and "80 frames" in ran.err
-    crops = split([Corpus(Path("corpus"))])[0]
+    crops = split(clips_of([Corpus(Path("corpus"))]))[0]
     crop, predicted = crops.draw_pair(np.random.default_rng(1), 48)
     true = envelope_of_spectrum(stft(crop.samples), crops.convention)
     assert abs(true - predicted)[true > -5].mean() < 0.01

@@ -7,14 +7,17 @@ from torch.nn import functional
 from timbrel.models.discriminators import Discriminators
 from timbrel.models.kinds import build_network
 from timbrel.models.pqmf import PQMF
+from timbrel.text.symbols import sequence, words
 from timbrel.training.losses import feature_matching, least_squares
 from timbrel.training.recipe import BUILT_IN, AdversarialSettings, load_recipe
 
 
-def network_of(name):
+def network_of(name, **changes):
     torch.manual_seed(0)
     recipe = load_recipe(name)
-    return build_network(recipe.network, recipe.conventions[0].bands).eval()
+    if recipe.network.kind == "cotatron":
+        changes["voices"] = {str(number): (7, 0.2) for number in range(231)}
+    return build_network(recipe.network.model_copy(update=changes), recipe.conventions[0]).eval()
 
 
 def discriminator(kind):
@@ -98,3 +101,57 @@ def test_network_reaches_no_further_than_it_declares_nor_into_other_items(name):
             frame - context.past <= reached.min() < frame < reached.max() <= frame + context.future
         )
         assert not gradient[1].any()
+
+
+def test_selfremaster_has_the_published_sizes():
+    network = network_of("selfremaster-paper")
+    assert [size(part) for part in network.parts()] == [16_519_731, 14_315_136, 20_739_235]
+    assert size(network_of("selfremaster-paper", source_filter=True).analysis) == 16_516_572
+
+
+def test_again_vc_has_the_published_sizes():
+    assert size(network_of("again-vc-paper")) == 7_931_476
+    assert size(network_of("again-vc-paper", encoders=2)) == 10_318_680
+
+
+def test_cotatron_has_the_published_sizes():
+    network, unused_norm = network_of("cotatron-paper"), 256
+    assert size(network.text_encoder) == 5_567_488
+    assert size(network.text_encoder) + size(network.aligner) == 17_891_343 - unused_norm
+    assert size(network.residual_encoder) == 288_737 - unused_norm
+    assert size(network.decoder) == 7_358_736
+
+
+@pytest.mark.parametrize("name", ["again-vc-paper", "converter"])
+def test_again_vc_item_ignores_its_batch_neighbours(name):
+    network = network_of(name)
+    features, reference = (torch.randn(3, frames, network.features) - 3 for frames in (24, 30))
+    together = network(features, reference)["envelope"]
+    alone = network(features[1:2], reference[1:2])["envelope"]
+    torch.testing.assert_close(together[1:2], alone, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["cotatron-paper", "cotatron"])
+def test_cotatron_item_ignores_longer_batch_neighbours(name):
+    network = network_of(name, finisher=0)
+    texts = [torch.from_numpy(sequence(words(each))) for each in ("go", "a longer one")]
+    features, real = torch.randn(2, 28, network.features) - 3, torch.ones(2, 28, 1)
+    real[0, 20:] = 0
+
+    def run(features, symbols, real):
+        scores = network.align(features, symbols, real)["scores"]
+        alignment = scores.masked_fill(symbols[:, None] == 0, -1e9).softmax(2)
+        alignment = alignment * real[:, :: network.fold]
+        return network(features, symbols, alignment, torch.arange(len(symbols)))["envelope"]
+
+    together = run(features, torch.nn.utils.rnn.pad_sequence(texts, batch_first=True), real)
+    alone = run(features[:1, :20], texts[0][None], real[:1, :20])
+    torch.testing.assert_close(together[:1, :20], alone, atol=2e-3, rtol=0)
+
+
+@pytest.mark.parametrize(("activation", "bounded"), [("sigmoid", True), ("none", False)])
+def test_activation_guidance_bounds_the_code(activation, bounded):
+    features = torch.randn(1, 64, 80) - 3
+    code = network_of("again-vc-paper", activation=activation, code=3)(features, features)["code"]
+    assert code.shape == (1, 64, 3)
+    assert bool(((code > 0) & (code < 1)).all()) == bounded

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 from helpers import COMMAND
@@ -15,7 +14,6 @@ from timbrel import TimbrelError
 from timbrel.training.checkpoint import load_checkpoint
 from timbrel.training.hardware import Hardware
 from timbrel.training.loop import Budget, train
-from timbrel.training.prepare import prepare_corpus
 from timbrel.training.recipe import load_recipe
 
 CONFORMER = (
@@ -35,15 +33,6 @@ TINY = {
         adversarial.discriminators = [{kind = "mrsd", channels = 2}]""",
 }
 CPU = Hardware("cpu", "fp32")
-
-
-@pytest.fixture(scope="module")
-def corpus(speech, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corpus")
-    for number, piece in enumerate(np.array_split(speech.samples, 3)):
-        timbrel.Audio(piece, speech.rate).save(folder / f"audio/{number}.wav")
-    prepare_corpus([folder / "audio"], folder / "corpus")
-    return folder / "corpus"
 
 
 def tiny(name, folder):

@@ -1,30 +1,51 @@
-"""Timbrel restores damaged speech and vocodes mel spectrograms, fast, on a CPU."""
+"""Timbrel restores damaged speech, converts voices and vocodes mel spectrograms, fast, on a CPU."""
 
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from timbrel.adaptation import adapt as adapt
     from timbrel.audio.buffer import Audio, load
+    from timbrel.degradations.named import degrade
     from timbrel.errors import TimbrelError
     from timbrel.mels.spectrogram import Mel, load_mel, mel
+    from timbrel.runtime.converter import Converter
     from timbrel.runtime.restorer import Restorer
+    from timbrel.runtime.transfer import Transfer
     from timbrel.runtime.vocoder import Vocoder
 
 # ONNX Runtime reads this when it loads, which other libraries of ours can make it do.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["Audio", "Mel", "Restorer", "TimbrelError", "Vocoder", "load", "load_mel", "mel"]
+# `adapt` is left out, since importing it needs PyTorch.
+__all__ = [
+    "Audio",
+    "Converter",
+    "Mel",
+    "Restorer",
+    "TimbrelError",
+    "Transfer",
+    "Vocoder",
+    "degrade",
+    "load",
+    "load_mel",
+    "mel",
+]
 
 # Each name is imported when it is first used, so that the command starts quickly.
 _HOMES = {
+    "adapt": "adaptation",
+    "degrade": "degradations.named",
+    "Transfer": "runtime.transfer",
     "Audio": "audio.buffer",
     "load": "audio.buffer",
     "TimbrelError": "errors",
     "Mel": "mels.spectrogram",
     "load_mel": "mels.spectrogram",
     "mel": "mels.spectrogram",
+    "Converter": "runtime.converter",
     "Restorer": "runtime.restorer",
     "Vocoder": "runtime.vocoder",
 }

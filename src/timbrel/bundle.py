@@ -16,8 +16,11 @@ from timbrel.files import PathLike
 FORMAT = 1
 MANIFEST, WEIGHTS, GRAPH, CARD = "manifest.json", "weights.safetensors", "graph.onnx", "card.md"
 SHIPPED = Path(__file__).with_name("pretrained")
+SPEECH = SHIPPED / "speech"  # synthetic recordings of the named voices
+ALIGNER = "aligner.onnx"  # Cotatron's second graph
+STREAM = "stream.onnx"  # the same network as GRAPH, carrying its state from block to block
 
-Job = Literal["vocoder", "restorer"]
+Job = Literal["vocoder", "restorer", "converter"]
 
 
 class Manifest(BaseModel):
@@ -28,7 +31,7 @@ class Manifest(BaseModel):
     context: Context
     conventions: tuple[MelSpec, ...]  # the mels that it takes; the first is its own
     parameters: int
-    checksums: dict[str, int]  # CRC-32 of the weights and the graph
+    checksums: dict[str, int]  # CRC-32 of the weights and the graphs
 
 
 @dataclass(frozen=True)

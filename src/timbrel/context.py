@@ -9,3 +9,8 @@ class Context:
     future: int  # and on this many later ones
     stride: int = 1  # a block must start on a multiple of this
     multiple: int = 1  # and its length must be a multiple of this
+
+    @property
+    def ahead(self) -> int:
+        """`future`, rounded up to whole strides."""
+        return -(-self.future // self.stride) * self.stride

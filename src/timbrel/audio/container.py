@@ -29,7 +29,7 @@ def open_media(
     try:
         # With no protocol allowed, a playlist cannot send FFmpeg to another file or host.
         options["protocol_whitelist"] = "none"
-        container = av.open(file, "r", kind, options=options, metadata_errors="replace")
+        container = av.open(file, "r", kind, options=options)
     except (av.FFmpegError, OSError):
         raise TimbrelError("not an audio file, or too damaged to open") from None
     with container:

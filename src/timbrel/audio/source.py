@@ -1,7 +1,7 @@
 """What every job reads from: audio that comes in blocks, with what is known about it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -18,6 +18,11 @@ class Details:
     chapters: tuple[Any, ...] = ()  # as PyAV gives and takes them
     layout: str | None = None  # FFmpeg's name for the speakers' places
     start_sample: tuple[int, int] | None = None  # Broadcast WAV's time stamp, with its rate
+
+    def noting(self, line: str) -> "Details":
+        """These details, with one more line in the comment."""
+        comment = "\n".join(filter(None, [self.tags.get("comment"), line]))
+        return replace(self, tags={**self.tags, "comment": comment})
 
 
 class Source(Protocol):

@@ -7,19 +7,35 @@ from typing import Annotated
 import typer
 
 from timbrel import __version__
-from timbrel.cli import evaluation, models, process, training
+from timbrel.cli import (
+    converting,
+    evaluation,
+    models,
+    plotting,
+    restoring,
+    serving,
+    training,
+    vocoding,
+)
 from timbrel.cli.terminal import say
 from timbrel.errors import TimbrelError, explain
 
+# The modules that each extra brings, and the extra that each command is documented with.
 EXTRAS = {
     "train": "torch lightning onnx onnxscript safetensors tensorboard pyworld",
-    "eval": "pystoi speechmos librosa requests pyworld",
+    "eval": "pystoi speechmos librosa requests pyworld jiwer",
+    "asr": "torch transformers",
+    "likeness": "resemblyzer",
+    "plot": "matplotlib",
+    "web": "gradio fastapi uvicorn matplotlib",
     "dask": "distributed",
 }
+EXTRAS["adapt"] = f"{EXTRAS['train']} {EXTRAS['eval']}"
+USUAL_EXTRA = {"eval": "eval", "adapt": "adapt", "serve": "web", "convert": "asr"}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
-for commands in (process.app, models.app, evaluation.app, training.app):
-    app.add_typer(commands)
+for commands in (restoring, converting, vocoding, serving, plotting, models, evaluation, training):
+    app.add_typer(commands.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -35,7 +51,7 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Restore damaged speech and vocode mel spectrograms, fast, on a CPU."""
+    """Restore damaged speech, convert voices and vocode mel spectrograms, fast, on a CPU."""
 
 
 def main() -> None:
@@ -50,6 +66,7 @@ def main() -> None:
         extras = [name for name, packages in EXTRAS.items() if package in packages.split()]
         if not extras:
             raise
-        extra = "eval" if sys.argv[1:2] == ["eval"] else extras[0]
+        usual = USUAL_EXTRA.get(sys.argv[1])
+        extra = usual if usual in extras else extras[0]
         say(f'error: this needs {package}; in Timbrel\'s folder, run: pip install ".[{extra}]"')
         sys.exit(1)

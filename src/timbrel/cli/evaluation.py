@@ -1,4 +1,4 @@
-"""The command that scores audio. It needs the `eval` extra."""
+"""The commands that score audio and models."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from timbrel.cli import options as o
+from timbrel.cli.batch import check_report
 from timbrel.cli.terminal import progress_bar, say
 from timbrel.errors import TimbrelError, explain
 from timbrel.files import refuse_existing, staged
@@ -18,6 +19,12 @@ app = typer.Typer()
 def evaluate(
     outputs: Annotated[Path, Argument(help="A file or a folder to score.")],
     reference: Annotated[Path | None, Option(help="The originals, with the same names.")] = None,
+    voice: Annotated[
+        Path | None, Option(help="The wanted voice: a file, or a folder with the same names.")
+    ] = None,
+    words: Annotated[bool, Option("--words", help="Give the character error rate too.")] = False,
+    recogniser: o.Recogniser = None,
+    report: o.Report = None,
     format_name: Annotated[
         Literal["table", "json", "csv"] | None,
         Option("--format", case_sensitive=False, show_default="by the suffix of -o, else table"),
@@ -27,22 +34,31 @@ def evaluate(
     salvage: o.Salvage = False,
     quiet: o.Quiet = False,
 ) -> None:
-    """Score audio: by DNSMOS, and against references by pitch, spectrum, PESQ and STOI.
+    """Score audio: by DNSMOS, against references, for likeness to a voice, and for its words.
 
     Example: timbrel eval vocoded/ --reference originals/ --format csv
     """
     from timbrel.evaluation import compare, listeners, tables
+    from timbrel.evaluation.measures import means
 
     if output:
         refuse_existing(output, overwrite)
+    if report:
+        check_report(report, overwrite)
     if reference and not listeners.HAS_PESQ and not quiet:
         say('PESQ is left out; in Timbrel\'s folder, run: pip install ".[pesq]"')
     pairs, scores = compare.pairs(outputs, reference), {}
+    voices = compare.pairs(outputs, voice)
     with progress_bar(quiet) as show:
         for done, (name, pair) in enumerate(pairs.items()):
             show(done / len(pairs), name)
             try:
-                scores[name] = compare.score(*pair, salvage, say)
+                row = compare.score(*pair, salvage, say)
+                if wanted := voices[name][1]:
+                    row |= compare.voice_score(pair[0], wanted, salvage)
+                if words:
+                    row |= compare.words_score(*pair, recogniser, salvage)
+                scores[name] = row
             except (TimbrelError, OSError) as error:
                 say(f"error: {explain(error)}")
     if scores:
@@ -53,5 +69,32 @@ def evaluate(
                 draft.write_text(text, encoding="utf-8", errors="replace")
         else:
             print(text, end="")
+    if report and scores:
+        from timbrel.pictures.report import Entry, write_report
+
+        roles = {"reference": 1, "output": 0}
+        entries = [
+            Entry(
+                name, {role: path for role, place in roles.items() if (path := pairs[name][place])}
+            )
+            for name in scores
+        ]
+        write_report(report, "Scores", entries, scores | {"(mean)": means(list(scores.values()))})
     if len(scores) < len(pairs):
         raise typer.Exit(1)
+
+
+@app.command()
+def probe(
+    data: Annotated[list[Path], Option(help="A corpus of several speakers. May be repeated.")],
+    model: o.Model = None,
+    steps: Annotated[int, Option(min=10, help="For which each classifier learns.")] = 500,
+) -> None:
+    """Measure how much of the speaker leaks into a converter's content.
+
+    Example: timbrel probe --model cotatron --data my-corpus
+    """
+    from timbrel.training import probe
+
+    for name, value in probe.probe(model or "converter", data, steps).items():
+        print(f"{name:16}{value:.3f}")

@@ -14,6 +14,7 @@ Model = Annotated[
     str | None, Option(metavar="NAME_OR_FOLDER", help="A shipped model's name, or a bundle.")
 ]
 Threads = Annotated[int | None, Option(min=1, help="How many cores to use.", show_default="all")]
+Device = Annotated[Literal["cpu", "cuda"], Option(help="Where the networks run.")]
 Format = Annotated[
     str | None, Option("--format", help="The outputs' format.", show_default="lossless")
 ]
@@ -21,6 +22,23 @@ Preset = Annotated[
     str | None, Option(help="The mel convention: vocos, hifigan, tacotron2, bigvgan and others.")
 ]
 Quality = Annotated[Literal["fast", "balanced", "best"], Option(help="Speed against fidelity.")]
+Recogniser = Annotated[
+    str | None,
+    Option(
+        "--whisper",
+        metavar="NAME_OR_FOLDER",
+        help="The Whisper model that transcribes.",
+        show_default="openai/whisper-base",
+    ),
+]
+Text = Annotated[
+    str | None,
+    Option(help="For Cotatron: what is said.", show_default="a .txt beside it, else Whisper"),
+]
+Report = Annotated[
+    Path | None,
+    Option(metavar="FILE.html", help="Also write a page of players, pictures and figures."),
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Salvage = Annotated[bool, Option("--salvage", help="Process what can be read of a damaged file.")]
 Scheduler = Annotated[

@@ -54,6 +54,9 @@ def train(
     data: Annotated[list[Path], Option(help="A corpus of speech. May be repeated.")],
     output: Annotated[Path, Option("--output", "-o", help="The run's folder, new or resumed.")],
     noise: Annotated[list[Path] | None, Option(help="A corpus of noise, for a restorer.")] = None,
+    clean: Annotated[
+        list[Path] | None, Option(help="A corpus of clean speech, for dual learning.")
+    ] = None,
     steps: Annotated[int | None, Option(min=1, help="Stop at this many steps in all.")] = None,
     minutes: Annotated[
         float | None, Option(min=0.001, help="Fit the schedule to this much time in all.")
@@ -88,12 +91,48 @@ def train(
             data,
             output,
             noise=noise or (),
+            clean=clean or (),
             init=init,
             budget=loop.Budget(steps, minutes),
             hardware=Hardware(device, precision, threads, loaders, compiled),
             save_every_s=save_every,
             on_report=on_report,
         )
+
+
+@app.command()
+def adapt(
+    inputs: Annotated[list[Path], Argument(help="Folders or files of the damaged recordings.")],
+    output: o.NewFolder,
+    minutes: Annotated[float, Option(min=0.001, help="How long to learn for.")] = 20,
+    clean: Annotated[
+        Path | None, Option(help="A folder of any clean speech.", show_default="Timbrel's own")
+    ] = None,
+    model: o.Model = None,
+    salvage: o.Salvage = False,
+    threads: o.Threads = None,
+    quiet: o.Quiet = False,
+) -> None:
+    """Teach the restorer the faults of an archive, from its damaged recordings alone.
+
+    Example: timbrel adapt my-archive/ -o my-model --minutes 20
+    """
+    from timbrel import adaptation
+
+    with progress_bar(quiet) as show:
+        result = adaptation.adapt(
+            inputs,
+            output,
+            minutes,
+            clean=clean,
+            model=model or "restorer",
+            threads=threads,
+            salvage=salvage,
+            on_progress=show,
+            on_problem=lambda path, problem: say(f"{path}: {problem}"),
+        )
+    if not (quiet and result.improved):
+        say(f"{output}: {result}")
 
 
 @app.command()

@@ -13,13 +13,17 @@ _WIDTHS = filter_bank(NATIVE).sum(axis=0) * (NATIVE.edges_hz()[1:-1] > 70)  # ru
 
 
 def frame_levels(envelope: np.ndarray) -> np.ndarray:
-    """(frames, bands) -> (frames,): the log of the RMS magnitude."""
-    return 0.5 * np.log((np.exp(2 * envelope.astype(np.float64)) * _WIDTHS).sum(axis=1) / 512)
+    """(frames, bands) -> (frames,): the log of the RMS magnitude; rough unless bands are native."""
+    widths = _WIDTHS[: envelope.shape[1]]
+    return 0.5 * np.log((np.exp(2 * envelope.astype(np.float64)) * widths).sum(axis=1) / 512)
+
+
+def typical_of(levels: np.ndarray) -> float:
+    return float(np.average(levels, weights=np.exp(EMPHASIS * levels.astype(np.float64))))
 
 
 def typical_level(envelope: np.ndarray) -> float:
-    levels = frame_levels(envelope)
-    return float(np.average(levels, weights=np.exp(EMPHASIS * levels)))
+    return typical_of(frame_levels(envelope))
 
 
 class LevelFollower:

@@ -9,11 +9,12 @@ import soxr
 
 from timbrel.audio.mono import mono_pieces
 from timbrel.audio.read import AudioFile
-from timbrel.audio.recognise import is_audio
+from timbrel.audio.recognise import audio_in
 from timbrel.errors import TimbrelError, about
-from timbrel.evaluation import listeners, measures
+from timbrel.evaluation import identity, listeners, measures
 from timbrel.evaluation.measures import Scores, means
-from timbrel.files import find_files, folded
+from timbrel.files import folded
+from timbrel.text.transcripts import text_beside
 
 PIECE_SECONDS = 20
 LENGTHS_OFF_S = 0.25
@@ -21,13 +22,8 @@ LENGTHS_OFF_S = 0.25
 
 def _audio_in(place: Path) -> dict[Path, Path]:
     """Each file, by its path within `place`."""
-    if place.is_file():
-        return {Path(place.name): place}
-    if not place.is_dir():
-        raise TimbrelError(f"{place}: no such file or folder")
-    if not (found := find_files(place, is_audio)):
-        raise TimbrelError(f"{place}: found no audio")
-    return {path.relative_to(place): path for path in found}
+    top = place if place.is_dir() else place.parent
+    return {path.relative_to(top): path for path in audio_in(place)}
 
 
 def pairs(outputs: Path, references: Path | None) -> dict[str, tuple[Path, Path | None]]:
@@ -61,10 +57,11 @@ def _seconds(file: AudioFile) -> float:
         return sum(block.shape[1] for block in file.blocks()) / file.rate
 
 
-def _score_piece(output: np.ndarray, reference: np.ndarray | None = None) -> Scores:
-    def heard(samples: np.ndarray) -> np.ndarray:
-        return soxr.resample(samples, measures.RATE, listeners.RATE)
+def heard(samples: np.ndarray) -> np.ndarray:
+    return soxr.resample(samples, measures.RATE, listeners.RATE)
 
+
+def _score_piece(output: np.ndarray, reference: np.ndarray | None = None) -> Scores:
     scores: Scores = {}
     if reference is not None:
         pair = output[: len(reference)], reference[: len(output)]
@@ -93,3 +90,32 @@ def score(
             f"{output}: it lasts {lengths[0]:.2f} s, its reference {lengths[1]:.2f} s"
         )
     return means([_score_piece(*pieces) for pieces in zip(*map(_pieces, files), strict=False)])
+
+
+def _listened(path: Path, salvage: bool) -> Iterator[np.ndarray]:
+    with about(path):
+        file = AudioFile(path, salvage)
+    return map(heard, _pieces(file))
+
+
+def voice_score(output: Path, voice: Path, salvage: bool = False) -> Scores:
+    first, second = (
+        np.sum([identity.voice_print(piece) for piece in _listened(path, salvage)], axis=0)
+        for path in (output, voice)
+    )
+    return {"similarity": identity.similarity(first, second)}
+
+
+def words_score(
+    output: Path, reference: Path | None, whisper: str | None = None, salvage: bool = False
+) -> Scores:
+    """Against a transcript beside the reference or the output, or else the reference as heard."""
+
+    def recognised(path: Path) -> str:
+        return " ".join(identity.heard_words(each, whisper) for each in _listened(path, salvage))
+
+    said = (reference and text_beside(reference)) or text_beside(output)
+    if not (said or reference):
+        raise TimbrelError(f"{output}: --words needs a .txt beside it, or --reference")
+    said = said or recognised(reference or output)
+    return {"cer": identity.character_error_rate(recognised(output), said)}

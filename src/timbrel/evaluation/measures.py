@@ -4,16 +4,16 @@ A measure that the signals leave undefined is None.
 """
 
 import numpy as np
-from scipy.fft import dct
 
-from timbrel.dsp.melspec import BINS, interpolation
+from timbrel.dsp.cepstra import mel_cepstra
+from timbrel.dsp.melspec import BINS
 from timbrel.dsp.stft import stft
 from timbrel.world import power_envelope, track_pitch
 
 RATE = 22050  # Avocodo's, whose Nyquist frequency ends the high band
 PERIOD_S = 0.005
 SPLIT_HZ = 5500
-CEPSTRA, WARP = 24, 0.455  # the all-pass constant that follows the mel scale at RATE
+ORDER = 24
 
 Scores = dict[str, float | None]
 
@@ -41,18 +41,9 @@ def pitch_errors(output: np.ndarray, reference: np.ndarray) -> Scores:
     }
 
 
-def mel_cepstra(power: np.ndarray) -> np.ndarray:
-    """(frames, bins) -> (frames, CEPSTRA): c1 onwards, where ln|H| = Σ c_m cos(m · warped ω)."""
-    points = 512
-    warped = np.pi * (np.arange(points) + 0.5) / points
-    linear = warped - 2 * np.arctan(WARP * np.sin(warped) / (1 + WARP * np.cos(warped)))
-    log_gain = 0.5 * np.log(power) @ interpolation(np.linspace(0, np.pi, power.shape[1]), linear)
-    return dct(log_gain)[:, 1 : CEPSTRA + 1] / points
-
-
 def cepstral_distortion(output: np.ndarray, reference: np.ndarray) -> float:
     """In dB, from two (frames, bins) power envelopes."""
-    difference = mel_cepstra(output) - mel_cepstra(reference)
+    difference = (mel_cepstra(output, ORDER) - mel_cepstra(reference, ORDER))[:, 1:]
     return float(np.mean(10 / np.log(10) * np.sqrt(2 * (difference**2).sum(axis=1))))
 
 

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
 from dataclasses import replace
 from multiprocessing import get_context
-from pathlib import Path
 
-from timbrel.bundle import shipped_names
 from timbrel.errors import TimbrelError
 from timbrel.jobs.ends import PIPE
 from timbrel.jobs.execute import Result, execute
-from timbrel.jobs.kinds import Job
+from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
 from timbrel.runtime.workers import core_count
 
@@ -30,7 +28,7 @@ def run_all(
     job.settings()
     if scheduler:
         yield from _on_cluster(job, items, overwrite, scheduler)
-    elif cores > 1 and len(items) >= FILES_WORTH_A_PROCESS * cores:
+    elif cores > 1 and job.device == "cpu" and len(items) >= FILES_WORTH_A_PROCESS * cores:
         pool = ProcessPoolExecutor(cores, get_context("spawn"), _ignore_interrupts)
         try:
             yield from _gather(pool, _execute_interruptibly, job, items, overwrite)
@@ -63,8 +61,7 @@ def _on_cluster(job: Job, items: Sequence[Item], overwrite: bool, address: str) 
         raise TimbrelError("--scheduler works on files, not on standard input or output")
     # Workers have their own working folders.
     items = [replace(i, source=i.source.absolute(), output=i.output.absolute()) for i in items]
-    if job.model and job.model not in shipped_names():
-        job = replace(job, model=str(Path(job.model).absolute()))
+    job = job.anywhere()
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError):

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -21,7 +21,7 @@ from timbrel.errors import TimbrelError
 from timbrel.mels.storage import Header, write_mel
 
 PIPE = Path("-")
-LIVE_BLOCK_S = 0.1  # the restorer cannot keep up with much shorter ones
+LIVE_BLOCK_S = 0.05
 
 
 @dataclass
@@ -93,8 +93,7 @@ class Ends:
     def send_audio(
         self, blocks: Iterable[np.ndarray], rate: int, channels: int, details: Details
     ) -> None:
-        comment = "\n".join(filter(None, [details.tags.get("comment"), self.stamp]))
-        details = replace(details, tags={**details.tags, "comment": comment})
+        details = details.noting(self.stamp)
         if self.output != PIPE:
             picture = None if self.source == PIPE else self.source
             return write_audio(self.output, blocks, rate, channels, details, picture)

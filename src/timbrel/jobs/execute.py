@@ -10,7 +10,7 @@ from timbrel.audio.read import AudioFile
 from timbrel.errors import TimbrelError, explain
 from timbrel.files import refuse_existing
 from timbrel.jobs.ends import PIPE, Ends
-from timbrel.jobs.kinds import Job
+from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
 from timbrel.mels.storage import MEL_SUFFIXES, read_mel
 from timbrel.runtime.workers import serial_blas
@@ -46,16 +46,18 @@ def execute(
     job: Job, item: Item, overwrite: bool, on_progress: Callable[[float], None] = lambda done: None
 ) -> Result:
     try:
+        resuming = item.resumable and not overwrite and item.output.is_file()
+        if item.output != PIPE and not resuming:
+            refuse_existing(item.output, overwrite)
+        job = job.for_input(item.source)
         stamp = _stamp(job, item)
-        if item.resumable and not overwrite and item.output.is_file():
+        if resuming:
             if _bears(item, stamp):
                 return Result(item, "skipped")
             raise TimbrelError(
                 f"{item.output} already exists, but not from this input and these settings; "
                 "pass --overwrite to replace it"
             )
-        if item.output != PIPE:
-            refuse_existing(item.output, overwrite)
         ends = Ends(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
         with serial_blas():
             job.run(ends)

@@ -9,7 +9,8 @@ from timbrel.audio.formats import FORMATS
 from timbrel.errors import TimbrelError
 from timbrel.files import find_files, folded
 from timbrel.jobs.ends import PIPE
-from timbrel.jobs.kinds import Job, MakeMel, Restore, Resynthesise
+from timbrel.jobs.job import Job
+from timbrel.jobs.vocoding import MakeMel
 from timbrel.mels.storage import MEL_SUFFIXES
 
 
@@ -57,7 +58,7 @@ def _mirrored(job: Job, inputs: Sequence[Path], output: Path, asked: str | None)
         if not root.is_dir():
             places[root] = Path(root.name)
             continue
-        if root.resolve() == output.resolve() and type(job) in (Restore, Resynthesise):
+        if root.resolve() == output.resolve() and job.reads_its_own_kind:
             raise TimbrelError(f"{output}: the output folder must not be the input folder")
         top = Path(root.resolve().name if len(inputs) > 1 else "")
         found = find_files(root, job.reads, skip=output)

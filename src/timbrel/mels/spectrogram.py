@@ -48,6 +48,11 @@ class Mel:
 
 
 def analyse(source: Source, header: Header) -> Iterator[np.ndarray]:
+    """Yield (frames, bands) blocks of the log-mel, and count the samples in the header."""
+    return (log_mel(stft(span), header.convention) for span in spans(source, header))
+
+
+def spans(source: Source, header: Header) -> Iterator[np.ndarray]:
     """Yield the source's log-mel as (frames, bands) blocks, and count its samples in `header`."""
     spec, framer = header.convention, Framer()
 
@@ -62,7 +67,7 @@ def analyse(source: Source, header: Header) -> Iterator[np.ndarray]:
 
     for block in reflected(counted(mono_blocks(source, spec.rate)), spec.pad):
         if (span := framer(block)) is not None:
-            yield log_mel(stft(span), spec)
+            yield span
 
 
 def mel(audio: Source, preset: str | MelSpec = "vocos") -> Mel:

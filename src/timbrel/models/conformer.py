@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from timbrel.documents import Settings
+from timbrel.models.past import streaming, with_past
 
 
 class ConformerSettings(Settings):
@@ -41,40 +42,49 @@ class TimeConv(nn.Conv2d):
 
     def __init__(self, inputs: int, outputs: int, kernel: int, ahead: int, groups: int = 1) -> None:
         super().__init__(inputs, outputs, (1, kernel), groups=groups)
-        self.margins = (0, 0, kernel - 1 - ahead, ahead)
+        self.behind, self.ahead = kernel - 1 - ahead, ahead
 
     def forward(self, x: Tensor) -> Tensor:
-        image = functional.pad(x, self.margins)[:, None].permute(0, 3, 1, 2)  # channels last
+        x = functional.pad(with_past(x, self.behind), (0, 0, 0, self.ahead))
+        image = x[:, None].permute(0, 3, 1, 2)  # channels last
         return super().forward(image).permute(0, 2, 3, 1)[:, 0]
 
 
 class WindowedAttention(nn.Module):
     """Self-attention over the last `window` steps. Each head has its own pull to near ones."""
 
-    bias: Tensor
+    slopes: Tensor
 
     def __init__(self, width: int, heads: int, window: int) -> None:
         super().__init__()
         self.heads, self.window = heads, window
         self.project_in = nn.Linear(width, 3 * width)
         self.project_out = nn.Linear(width, width)
-        age = torch.arange(window)[:, None] + window - torch.arange(2 * window)
-        slopes = torch.logspace(-1, -7, heads, base=2)[:, None, None]
-        bias = (-slopes * age).masked_fill((age < 0) | (age >= window), -1e4)
-        self.register_buffer("bias", bias, persistent=False)
+        self.register_buffer("slopes", torch.logspace(-1, -7, heads, base=2)[:, None, None], False)
+
+    def _bias(self, steps: int) -> Tensor:
+        """(heads, steps, window + steps)."""
+        places = torch.arange(self.window + steps, device=self.slopes.device)
+        age = places[self.window :, None] - places
+        return (-self.slopes * age).masked_fill((age < 0) | (age >= self.window), -1e4)
 
     def forward(self, x: Tensor) -> Tensor:
-        """(batch, steps, width) -> the same; `window` must divide steps."""
-        batch, _, width = x.shape
-        chunks = self.project_in(x).reshape(batch, -1, self.window, 3 * width)
-        query, own = chunks[..., :width], chunks[..., width:]
-        previous = functional.pad(own, (0, 0, 0, 0, 1, 0))[:, :-1]
-        key, value = torch.cat([previous, own], dim=2).chunk(2, dim=3)
+        """(batch, steps, width) -> the same. Except in a stream, `window` must divide steps."""
+        batch, steps, width = x.shape
+        chunk = steps if streaming() else self.window
+        query, own = (
+            self.project_in(x).reshape(batch, -1, chunk, 3 * width).split([width, 2 * width], 3)
+        )
+        if streaming():
+            seen = with_past(own, self.window, axis=2)
+        else:
+            seen = torch.cat([with_past(own, 1)[:, :-1], own], dim=2)
+        key, value = seen.chunk(2, dim=3)
         query, key, value = (
             part.reshape(-1, part.shape[2], self.heads, width // self.heads).transpose(1, 2)
             for part in (query, key, value)
         )
-        scores = query @ key.transpose(2, 3) * (width // self.heads) ** -0.5 + self.bias
+        scores = query @ key.transpose(2, 3) * (width // self.heads) ** -0.5 + self._bias(chunk)
         mixed = scores.softmax(dim=3) @ value
         return self.project_out(mixed.transpose(1, 2).reshape(batch, -1, width))
 

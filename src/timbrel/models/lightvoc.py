@@ -14,6 +14,7 @@ from timbrel.dsp.melspec import BINS
 from timbrel.models.conformer import ConformerSettings, TimeConv, conformer
 from timbrel.models.layout import cells, image
 from timbrel.models.network import Network
+from timbrel.models.past import with_past
 
 
 class LightVocSettings(Settings):
@@ -49,6 +50,7 @@ class ExcitedLightVoc(Network):
     ripples: Tensor
     classes: Tensor
     features = NATIVE.bands + 1
+    streams = True
     exported = ("pitch", "controls", "sharpening")
     HINTS = 8  # values that the Conformer hands to each band of the head
 
@@ -80,8 +82,9 @@ class ExcitedLightVoc(Network):
         """
         envelope, flag = features[..., :-1], features[..., -1:]
         shape = (envelope - envelope.amax(2, keepdim=True)).clamp(min=-12) / 2.5 + 1.5
-        change = functional.pad(envelope[:, 1:] - envelope[:, :-1], (0, 0, 1, 0)).clamp(-5, 5)
-        local = functional.pad(torch.cat([_paired(shape), _paired(change)], 3), (0, 0, 0, 0, 1, 2))
+        change = (envelope - with_past(envelope, 1, repeat=True)[:, :-1]).clamp(-5, 5)
+        local = with_past(torch.cat([_paired(shape), _paired(change)], 3), 1)
+        local = functional.pad(local, (0, 0, 0, 0, 0, 2))
         local = cells(self.stem(image(local)))
         local = local + self.band_bias.to(local.dtype)
         salience = functional.linear(self.ripple_out(local.relu()).flatten(2), 0.25 * self.ripples)

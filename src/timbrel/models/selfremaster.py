@@ -12,13 +12,16 @@ from timbrel.documents import Settings
 from timbrel.dsp.envelope import NATIVE
 from timbrel.dsp.peaks import PEAK_FEATURES
 from timbrel.dsp.pitch import CLASSES, harmonic_ripples
+from timbrel.models.channel import ArchiveChannel
 from timbrel.models.conformer import ConformerSettings, conformer
 from timbrel.models.layout import cells, image
 from timbrel.models.network import Network
+from timbrel.models.past import ImageConv, with_past
+from timbrel.models.sequences import CENTRE, SPREAD
 
 FOLD = 2  # frames that the network treats as one step
 MEMORY = 32  # steps over which each band's recent mean and peak are taken
-QUIETEST, CENTRE, SPREAD = -9.5, -3.0, 2.5  # of an envelope at the nominal level
+QUIETEST = -9.5  # of an envelope at the nominal level
 
 
 class AnalysisSettings(Settings):
@@ -26,12 +29,13 @@ class AnalysisSettings(Settings):
     channels: tuple[int, int, int]  # at 100, 50 and 25 bands
     conformer: ConformerSettings
     drift: bool = False  # whether it is told how far the level has lately moved
+    channel: bool = False  # whether it has a channel to learn an archive through
 
 
 class Residual(nn.Module):
     def __init__(self, channels: int, kernel: tuple[int, int]) -> None:
         super().__init__()
-        self.first = nn.Conv2d(channels, channels, kernel, padding=(kernel[0] // 2, kernel[1] // 2))
+        self.first = ImageConv(channels, channels, kernel)
         self.second = nn.Conv2d(channels, channels, (1, 3), padding=(0, 1))
 
     def forward(self, x: Tensor) -> Tensor:
@@ -47,15 +51,16 @@ class Analysis(Network):
 
     ripples: Tensor
     job = "restorer"
+    streams = True
     exported = ("envelope", "coherence")
-    additions = ("drift_in.",)
+    additions = ("drift_in.", "channel.")
 
     def __init__(self, settings: AnalysisSettings) -> None:
         super().__init__()
         channels, middle = settings.channels, settings.conformer
         top, flat = channels[0], channels[-1] * NATIVE.bands // 4
         kernels = [(3, 3), (3, 3), (1, 7)]
-        self.stem = nn.Conv2d(FOLD + 2 + PEAK_FEATURES, top, (3, 5), padding=(1, 2))
+        self.stem = ImageConv(FOLD + 2 + PEAK_FEATURES, top, (3, 5))
         self.band_bias = nn.Parameter(0.2 * torch.randn(NATIVE.bands, top))
         self.encoder = nn.ModuleList(map(Residual, channels, kernels))
         self.down = nn.ModuleList(
@@ -74,6 +79,7 @@ class Analysis(Network):
         self.drift_in = nn.Linear(1, top + middle.width, bias=False) if settings.drift else None
         if self.drift_in:
             nn.init.zeros_(self.drift_in.weight)
+        self.channel = ArchiveChannel() if settings.channel else None
         self.features = NATIVE.bands + PEAK_FEATURES + settings.drift
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
         convolutions = 5  # on the longest path, each one step wide to either side
@@ -84,8 +90,13 @@ class Analysis(Network):
             multiple=FOLD * middle.window,
         )
 
+    def degrade(self, samples: Tensor, outputs: dict[str, Tensor], varied: bool = False) -> Tensor:
+        """(batch, samples) through the archive's channel."""
+        assert self.channel
+        return self.channel(samples, varied)
+
     def forward(self, features: Tensor) -> dict[str, Tensor]:
-        """From (batch, frames, features), as `hearing.features` gives them:
+        """From (batch, frames, features), as `restorer_features` gives them:
 
         envelope: (batch, frames, bands), that of the clean speech.
         coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
@@ -145,8 +156,8 @@ class Analysis(Network):
 
 
 def _with_past(x: Tensor) -> Tensor:
-    """(batch, 1, steps, n), with its first step repeated to fill the memory."""
-    return functional.pad(x, (0, 0, MEMORY - 1, 0), "replicate")
+    """(batch, 1, steps, n), with the memory before it."""
+    return with_past(x, MEMORY - 1, axis=2, repeat=True)
 
 
 def _widen(x: Tensor) -> Tensor:

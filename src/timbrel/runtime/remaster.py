@@ -1,20 +1,24 @@
-"""Restoration at 24 kHz: analyse, predict the clean mel, keep what is good and synthesise the rest.
+"""Restoration: analyse, predict the clean mel, keep what is good and synthesise the rest.
 
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
+from functools import partial
+
 import numpy as np
 
 from timbrel.context import Context
-from timbrel.dsp.envelope import NATIVE, TINY, averaging, common_input, spreading
+from timbrel.dsp.envelope import TINY, averaging, common_input, spreading
 from timbrel.dsp.framing import Framer
 from timbrel.dsp.level import LevelFollower, frame_levels
-from timbrel.dsp.melspec import FFT, HOP
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.dsp.peaks import peak_shape
+from timbrel.dsp.pitch import class_of_pitch
 from timbrel.dsp.projection import fit
 from timbrel.dsp.stft import stft
+from timbrel.runtime.hearing import voicing_of
 from timbrel.runtime.session import Session
-from timbrel.runtime.stages import Chain, Clock, Frames, Overlapped
+from timbrel.runtime.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
 from timbrel.runtime.synthesis import (
     DRAFT_CONTEXT,
     DRAFT_INPUTS,
@@ -25,13 +29,24 @@ from timbrel.runtime.synthesis import (
 )
 from timbrel.runtime.workers import Workers
 
-RATE = NATIVE.rate
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
-TOP_BANDS = slice(91, 98)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
+TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
+
+
+def restorer_features(heard: np.ndarray, peaks: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """A restorer's (frames, features) input. A network may take only the first of them."""
+    return np.concatenate([heard - level, peaks, level], axis=1)
+
+
+def with_source(features: np.ndarray, found: Frames) -> np.ndarray:
+    """Those, then the pitch class and the voicing that a vocoder found in the damaged speech."""
+    return np.column_stack(
+        [features, class_of_pitch(found["pitch"]), voicing_of(found["controls"])]
+    )
 
 
 class Remaster:
@@ -40,16 +55,25 @@ class Remaster:
     The extra row is the gain for whatever the recording holds above 12 kHz.
     """
 
-    def __init__(self, analysis: Session, vocoder: Session, workers: Workers) -> None:
+    def __init__(
+        self, analysis: Session, vocoder: Session, workers: Workers, strength: float, live: bool
+    ) -> None:
+        self._spec, self._strength = analysis.manifest.conventions[0], strength
         predicted = ("coherence", "envelope", "level", "heard")
+        finding: list[Stage] = []
+        if analysis.manifest.network.get("source_filter"):
+            finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
+        blend = partial(_blend, spec=self._spec)
         self._stages = Chain(
+            *([Gathered()] if live else []),
             self._listen,
-            analysis.stage(workers),
+            *finding,
+            analysis.stage(workers, live),
             Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
-            _decide,
-            vocoder.stage(workers),
+            partial(_decide, spec=self._spec, strength=strength),
+            vocoder.stage(workers, live),
             Clock(),
-            Overlapped(_blend, (*DRAFT_INPUTS, "own", "wanted", "keep"), DRAFT_CONTEXT, workers),
+            Overlapped(blend, (*DRAFT_INPUTS, "own", "wanted", "keep"), DRAFT_CONTEXT, workers),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
         self.lag = self._stages.future * HOP + FFT // 2  # the most samples that the output trails
@@ -61,7 +85,7 @@ class Remaster:
             block = np.pad(block, ((0, 0), (LEAD_IN * HOP + FFT // 2, 0)), "edge")
             self._started = True
         span = self._framer(block)
-        done = {} if span is None else self._stages(_analyse(span))
+        done = {} if span is None else self._stages(_analyse(span, self._spec, self._strength))
         if not done:
             return np.zeros((len(block) + 1, 0), np.float32)
         samples = done["samples"].swapaxes(0, 1).reshape(len(block) + 1, -1)
@@ -71,16 +95,24 @@ class Remaster:
 
     def _listen(self, frames: Frames) -> Frames:
         level = self._follower(frames["heard"])
-        features = np.concatenate([frames["heard"] - level, frames.pop("peaks"), level], axis=1)
+        features = restorer_features(frames["heard"], frames.pop("peaks"), level)
         return frames | {"level": level, "features": features}
 
+    def _for_vocoder(self, frames: Frames) -> Frames:
+        features = common_input(frames["heard"], self._spec)
+        return frames | {"waiting": frames["features"], "features": features}
 
-def _analyse(span: np.ndarray) -> Frames:
+
+def _take_source(frames: Frames) -> Frames:
+    return frames | {"features": with_source(frames.pop("waiting"), frames)}
+
+
+def _analyse(span: np.ndarray, spec: MelSpec, strength: float) -> Frames:
     """own: (frames, channels, BINS). bands: its envelopes, linear. heard: theirs together, log."""
     own = stft(span).swapaxes(0, 1)
-    own[..., 1] += own[..., 0] / 2  # a DC offset lies in these two bins
-    own[..., 0] = 0
-    bands = averaging(NATIVE)(abs(own))
+    own[..., 1] += own[..., 0] * (strength / 2)  # a DC offset lies in these two bins
+    own[..., 0] *= 1 - strength
+    bands = averaging(spec)(abs(own))
     shares = _shares(bands.sum(axis=2, keepdims=True))
     return {
         "own": own,
@@ -112,19 +144,26 @@ def _trust(frames: Frames) -> Frames:
     return {"envelope": envelope, "heard": frames["heard"], "keep": keep}
 
 
-def _decide(frames: Frames) -> Frames:
+def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     heard, bands = frames["heard"], frames["bands"]
     ceiling = frame_levels(heard).astype(np.float32)[:, None] + MOST_GAIN
     envelope = np.minimum(frames["envelope"], ceiling)
     envelope -= frames["keep"] * (envelope - heard).clip(-SLIGHT, SLIGHT)
-    keep = frames["keep"][:, None]
+    keep, restored = frames["keep"][:, None], envelope
+    if strength < 1:  # loudnesses mix, never waveforms, whose phases would comb
+        left = (1 - strength) * np.exp(heard / 2)
+        mixed = left + strength * np.exp(envelope / 2)
+        envelope, keep = (
+            2 * np.log(mixed),
+            (keep + (1 - keep) * (left / mixed)[:, None]).clip(max=1),
+        )
     # What is kept stays where it was between the channels; what is made goes where the voice is.
     voice = (bands * np.exp(envelope - heard).clip(max=1)[:, None] ** 2).sum(axis=2, keepdims=True)
     placing = keep * _shares(bands) + (1 - keep) * _shares(voice)
     silent = ~bands.any(axis=2, keepdims=True)
     return {
-        "features": common_input(envelope, NATIVE),
+        "features": common_input(restored, spec),
         "own": frames["own"],
         "wanted": np.exp(envelope)[:, None] * placing,
         "top_gain": np.exp(envelope - heard)[:, TOP_BANDS].clip(max=1).mean(axis=1),
@@ -132,12 +171,12 @@ def _decide(frames: Frames) -> Frames:
     }
 
 
-def _blend(frames: Frames) -> Frames:
+def _blend(frames: Frames, spec: MelSpec) -> Frames:
     own, wanted, keep = (frames[name].swapaxes(0, 1) for name in ("own", "wanted", "keep"))
-    spread = spreading(NATIVE)
-    blend = fit(own, wanted, NATIVE) * spread(np.sqrt(keep))
-    blend += fit(draft(frames), wanted, NATIVE) * spread(np.sqrt(1 - keep))
-    return {"spectrum": fit(blend, wanted, NATIVE).swapaxes(0, 1)}
+    spread = spreading(spec)
+    blend = fit(own, wanted, spec) * spread(np.sqrt(keep))
+    blend += fit(draft(frames), wanted, spec) * spread(np.sqrt(1 - keep))
+    return {"spectrum": fit(blend, wanted, spec).swapaxes(0, 1)}
 
 
 def _render(frames: Frames) -> Frames:

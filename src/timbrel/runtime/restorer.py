@@ -13,31 +13,47 @@ from timbrel.bundle import open_bundle
 from timbrel.dsp.melspec import HOP
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
-from timbrel.runtime.remaster import RATE, Remaster
+from timbrel.runtime.remaster import Remaster
 from timbrel.runtime.session import Session
-from timbrel.runtime.workers import Workers, serial_blas
+from timbrel.runtime.workers import Device, Workers, serial_blas
 
 # The seconds of mono audio worked on at once, which bound the memory. Threads each hold a context.
 PIECE_S_ALONE, PIECE_S_SHARED = 11, 7
 
 
 class Restorer:
-    """Restores speech. One restorer may serve several threads at once."""
+    """Restores speech, by a `strength` from 0 (untouched) to 1.
 
-    def __init__(self, model: PathLike = "restorer", threads: int | None = None) -> None:
-        self.bundle = open_bundle(model, "restorer")
+    One restorer may serve several threads at once.
+    """
+
+    def __init__(
+        self,
+        model: PathLike = "restorer",
+        threads: int | None = None,
+        strength: float = 1.0,
+        device: Device = "cpu",
+    ) -> None:
+        if not 0 <= strength <= 1:
+            raise TimbrelError(f"the strength must be from 0 to 1, not {strength}")
+        self.bundle, self.strength = open_bundle(model, "restorer"), float(strength)
+        self.rate = self.bundle.convention().rate  # the one that it works at
         self.workers = Workers(threads)
-        self.analysis, self.vocoder = Session(self.bundle), Session(open_bundle("vocoder"))
+        self.analysis = Session(self.bundle, device=device)
+        self.vocoder = Session(open_bundle("vocoder"), device=device)
+
+    def output_rate(self, rate: int) -> int:
+        return max(rate, self.rate)
 
     def stream(self, rate: int, channels: int = 1) -> "RestorerStream":
-        return RestorerStream(self, rate, channels)
+        return RestorerStream(self, rate, channels, live=True)
 
     def blocks(self, source: Source, live: bool = False) -> Iterator[np.ndarray]:
         """Yield the restored audio as (channels, samples) blocks, at `output_rate`.
 
         Unless the source is `live`, it is gathered into long pieces, which are faster.
         """
-        stream = self.stream(source.rate, source.channels)
+        stream = RestorerStream(self, source.rate, source.channels, live)
         held = np.zeros((source.channels, 0), np.float32)
         for block in source.blocks():
             held = np.concatenate([held, block], axis=1)
@@ -47,11 +63,7 @@ class Restorer:
         yield stream.advance(held, last=True)
 
     def __call__(self, audio: Audio) -> Audio:
-        return Audio.of_blocks(self.blocks(audio), output_rate(audio.rate), audio.details)
-
-
-def output_rate(rate: int) -> int:
-    return max(rate, RATE)
+        return Audio.of_blocks(self.blocks(audio), self.output_rate(audio.rate), audio.details)
 
 
 class RestorerStream:
@@ -60,23 +72,26 @@ class RestorerStream:
     `rate` is the output's, and `latency` how many seconds the output can trail the input.
     """
 
-    def __init__(self, restorer: Restorer, rate: int, channels: int) -> None:
+    def __init__(self, restorer: Restorer, rate: int, channels: int, live: bool) -> None:
         check_layout(rate, channels)
         self._input_rate, self._channels = rate, channels
-        self.rate = output_rate(rate)
+        self.rate, self._own_rate = restorer.output_rate(rate), restorer.rate
         seconds = PIECE_S_ALONE if restorer.workers.count == 1 else PIECE_S_SHARED
-        self.piece = seconds * min(rate, 2 * RATE) // channels
-        self._down = Resampler(rate, RATE, channels)
-        self._remaster = Remaster(restorer.analysis, restorer.vocoder, restorer.workers)
-        self._treble = _Treble(rate, channels) if rate > RATE else None
+        self.piece = seconds * min(rate, 2 * restorer.rate) // channels
+        self._down = Resampler(rate, restorer.rate, channels)
+        self._remaster = Remaster(
+            restorer.analysis, restorer.vocoder, restorer.workers, restorer.strength, live
+        )
+        self._treble = _Treble(restorer.rate, rate, channels) if rate > restorer.rate else None
         self._last = np.zeros((channels, 0), np.float32)
         self._taken = self._given = 0
         self._finished = False
 
     @property
     def latency(self) -> float:
-        resampling = longest_delay(self._input_rate, RATE) + longest_delay(RATE, self.rate)
-        return (self._remaster.lag + HOP) / RATE + resampling
+        own = self._own_rate
+        resampling = longest_delay(self._input_rate, own) + longest_delay(own, self.rate)
+        return (self._remaster.lag + HOP) / own + resampling
 
     def push(self, block: ArrayLike) -> np.ndarray:
         """(samples,) for one channel, else (channels, samples); returns what is ready, likewise."""
@@ -101,7 +116,7 @@ class RestorerStream:
         self._taken += block.shape[1]
         self._last = block[:, -1:].copy() if block.size else self._last
         if last:  # the last sample is held until everything before it has come out
-            tail = (self._remaster.lag + 4 * HOP) * self._input_rate // RATE
+            tail = (self._remaster.lag + 4 * HOP) * self._input_rate // self._own_rate
             block = np.concatenate([block, self._last.repeat(tail, axis=1)], axis=1)
         narrow = self._down.push(block, last)
         with serial_blas():
@@ -126,9 +141,9 @@ class _Queue:
 class _Treble:
     """Carries what lies above 12 kHz past the models, turned down as the bands below it were."""
 
-    def __init__(self, rate: int, channels: int) -> None:
+    def __init__(self, own_rate: int, rate: int, channels: int) -> None:
         self._inputs, self._narrow = _Queue(channels), _Queue(channels)
-        self._up = Resampler(RATE, rate, channels + 1)
+        self._up = Resampler(own_rate, rate, channels + 1)
 
     def add(
         self, block: np.ndarray, narrow: np.ndarray, restored: np.ndarray, last: bool

@@ -1,39 +1,82 @@
 """A bundle's network in ONNX Runtime. This is the one place that imports it."""
 
+from functools import cached_property
+
 import numpy as np
 import onnxruntime
 
-from timbrel.bundle import GRAPH, WEIGHTS, Bundle
-from timbrel.runtime.stages import Frames, Overlapped, Stage
-from timbrel.runtime.workers import Workers
+from timbrel.bundle import GRAPH, STREAM, WEIGHTS, Bundle
+from timbrel.errors import TimbrelError
+from timbrel.runtime.stages import Frames, Overlapped, Stage, Stepped, cut
+from timbrel.runtime.workers import Device, Workers
 
 onnxruntime.disable_telemetry_events()  # Windows needs this beside the variable that Timbrel sets
+
+PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+
+
+class _Graph:
+    def __init__(self, graph: bytes, weights: bytes, device: Device) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it holds memory for every block length
+        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
+        self._session = onnxruntime.InferenceSession(graph, options, providers=[PROVIDERS[device]])
+        if PROVIDERS[device] not in self._session.get_providers():  # it falls back to the CPU
+            raise TimbrelError("ONNX Runtime cannot start CUDA: it finds no GPU, driver or cuDNN")
+        self.widths = {each.name: each.shape[-1] for each in self._session.get_inputs()}
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, inputs: Frames) -> Frames:
+        features = inputs["features"][:, : self.widths["features"]]  # it need not take them all
+        inputs = inputs | {"features": features.astype(np.float32, copy=False)}
+        outputs = self._session.run(None, {name: each[None] for name, each in inputs.items()})
+        return {name: each[0] for name, each in zip(self._outputs, outputs, strict=True)}
 
 
 class Session:
     """Runs on the calling thread. Any number of threads may share it."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        self.manifest = bundle.manifest
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        options.enable_mem_pattern = False  # it holds memory for every block length
-        weights = bundle.read(WEIGHTS)
-        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
-        self._session = onnxruntime.InferenceSession(
-            bundle.read(GRAPH), options, providers=["CPUExecutionProvider"]
-        )
-        self._width = self._session.get_inputs()[0].shape[2]
+    def __init__(self, bundle: Bundle, graph: str = GRAPH, device: Device = "cpu") -> None:
+        if device not in PROVIDERS:
+            raise TimbrelError(f"no device {device!r}; choose from {', '.join(PROVIDERS)}")
+        if PROVIDERS[device] not in onnxruntime.get_available_providers():
+            raise TimbrelError("the device cuda needs onnxruntime-gpu in the place of onnxruntime")
+        self.manifest, self._graph, self._device = bundle.manifest, graph, device
+        self._files = {
+            name: bundle.read(name) for name in {WEIGHTS, graph, *self.manifest.checksums}
+        }
 
-    def stage(self, workers: Workers) -> Stage:
-        """A new stream that replaces `features` with the network's outputs."""
-        return Overlapped(self._run, ["features"], self.manifest.context, workers)
+    @cached_property
+    def _whole(self) -> _Graph:
+        return _Graph(self._files[self._graph], self._files[WEIGHTS], self._device)
 
-    def _run(self, frames: Frames) -> Frames:
-        features = frames["features"][:, : self._width]  # a network need not take them all
-        spare = -len(features) % self.manifest.context.multiple
-        padded = np.concatenate([features, features[-1:].repeat(spare, axis=0)], dtype=np.float32)
-        names = self.manifest.outputs
-        outputs = self._session.run(names, {"features": padded[None]})
-        return {name: rows[0, : len(features)] for name, rows in zip(names, outputs, strict=True)}
+    @cached_property
+    def _stepping(self) -> _Graph:
+        return _Graph(self._files[STREAM], self._files[WEIGHTS], self._device)
+
+    def stage(self, workers: Workers, live: bool) -> Stage:
+        """A new stream that replaces `features` with the network's outputs.
+
+        Carrying state saves going over the past again, but cannot be shared among threads.
+        """
+        context = self.manifest.context
+        if STREAM in self._files and (live or workers.count == 1):
+            return Stepped(self._stepping, np.zeros(self._stepping.widths["state"], "f4"), context)
+        self._whole  # noqa: B018  (loaded now, and not by several workers at once)
+        return Overlapped(self.run_frames, ["features"], context, workers)
+
+    def run(self, inputs: Frames) -> Frames:
+        """The graph's outputs for one item. Neither they nor the inputs have a batch axis."""
+        return self._whole(inputs)
+
+    def padded(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, with the last repeated up to a length that the network takes."""
+        spare = -len(rows) % self.manifest.context.multiple
+        return np.concatenate([rows, rows[-1:].repeat(spare, axis=0)], dtype=np.float32)
+
+    def run_frames(self, inputs: Frames) -> Frames:
+        """Like `run`, for `features` of any length."""
+        features = inputs["features"]
+        return cut(self.run(inputs | {"features": self.padded(features)}), 0, len(features))

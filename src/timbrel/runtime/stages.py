@@ -10,6 +10,8 @@ from timbrel.dsp.excitation import cycles_between
 from timbrel.runtime.workers import Workers
 
 CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
+STEP_FRAMES = 256  # with more, attention within the block costs more than is saved
+GATHERED_FRAMES = 6
 
 Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
 Stage = Callable[[Frames], Frames]
@@ -35,7 +37,7 @@ class Chain:
 
     def __init__(self, *stages: Stage) -> None:
         self._stages = stages
-        self.future = sum(each.context.future for each in stages if isinstance(each, Overlapped))
+        self.future = sum(getattr(each, "future", 0) for each in stages)
 
     def __call__(self, frames: Frames) -> Frames:
         for stage in self._stages:
@@ -59,7 +61,7 @@ class Overlapped:
         least_block: int = CACHE_FRAMES,
     ) -> None:
         self._work, self._needs, self.context = work, needs, context
-        self._workers = workers
+        self._workers, self.future = workers, context.future
         self._block = max(least_block, 8 * (context.past + context.future))  # an eighth is overlap
         self._held: Frames = {}
         self._waiting: Frames = {}
@@ -91,6 +93,50 @@ class Overlapped:
         first = self._context_start(start)
         results = self._work(cut(self._held, first, stop + self.context.future))
         return cut(results, start - first, stop - first)
+
+
+class Stepped:
+    """Runs a network that carries its own `state`, so that only its look-ahead is done twice.
+
+    It replaces `features`; the other arrays wait, and leave beside the results.
+    """
+
+    def __init__(self, work: Stage, state: np.ndarray, context: Context) -> None:
+        self._work, self._state, self._context = work, state, context
+        self.future = context.ahead + context.stride - 1
+        self._held: Frames = {}
+
+    def __call__(self, frames: Frames) -> Frames:
+        held, ahead, stride = (
+            joined([self._held, frames]),
+            self._context.ahead,
+            self._context.stride,
+        )
+        ready, results = max(0, length(held) - ahead) // stride * stride, []
+        for start in range(0, ready, STEP_FRAMES):
+            count = min(STEP_FRAMES, ready - start)
+            features = held["features"][start : start + count + ahead]
+            outputs = self._work({"features": features, "state": self._state})
+            self._state = outputs.pop("next_state")
+            results.append(cut(outputs, 0, count))
+        self._held = {name: rows[ready:].copy() for name, rows in held.items()}
+        passing = {name: rows[:ready] for name, rows in held.items() if name != "features"}
+        return passing | joined(results) if ready else {}
+
+
+class Gathered:
+    """Lets frames on only when there are enough to be worth the cost of a call to each stage."""
+
+    future = GATHERED_FRAMES - 1
+
+    def __init__(self) -> None:
+        self._held: Frames = {}
+
+    def __call__(self, frames: Frames) -> Frames:
+        frames = joined([self._held, frames])
+        enough = length(frames) >= GATHERED_FRAMES
+        self._held = {} if enough else {name: rows.copy() for name, rows in frames.items()}
+        return frames if enough else {}
 
 
 class Clock:

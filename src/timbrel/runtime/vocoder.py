@@ -15,9 +15,9 @@ from timbrel.files import PathLike
 from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
-from timbrel.runtime.stages import Chain
+from timbrel.runtime.stages import Chain, Frames, Gathered, cut, joined, length
 from timbrel.runtime.synthesis import LEAD_IN, PROJECTION_STEPS, Quality, synthesis
-from timbrel.runtime.workers import Workers, serial_blas
+from timbrel.runtime.workers import Device, Workers, serial_blas
 
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 
@@ -26,21 +26,29 @@ class Vocoder:
     """Turns mels into audio. One vocoder may serve several threads at once."""
 
     def __init__(
-        self, model: PathLike = "vocoder", quality: Quality = "balanced", threads: int | None = None
+        self,
+        model: PathLike = "vocoder",
+        quality: Quality = "balanced",
+        threads: int | None = None,
+        device: Device = "cpu",
     ) -> None:
         self.bundle = open_bundle(model, "vocoder")
         if quality not in PROJECTION_STEPS:
             raise TimbrelError(f"no quality {quality!r}; choose from {', '.join(PROJECTION_STEPS)}")
         self.steps = PROJECTION_STEPS[quality]
         self.workers = Workers(threads)
-        self.session = Session(self.bundle)
+        self.session = Session(self.bundle, device=device)
 
     def stream(self, preset: str | MelSpec | None = None) -> "VocoderStream":
-        return VocoderStream(self, self.bundle.convention(preset))
+        return VocoderStream(self, self.bundle.convention(preset), live=True)
+
+    def bulk_stream(self, preset: str | MelSpec | None = None) -> "VocoderStream":
+        """A stream for long blocks, which it shares among the threads."""
+        return VocoderStream(self, self.bundle.convention(preset), live=False)
 
     def blocks(self, mel: Mel) -> Iterator[np.ndarray]:
         """Yield the audio as (samples,) blocks."""
-        stream = self.stream(mel.spec)
+        stream = self.bulk_stream(mel.spec)
         frames = mel.values.T
         for start in range(0, len(frames), PUSH_FRAMES):
             last = start + PUSH_FRAMES >= len(frames)
@@ -52,55 +60,75 @@ class Vocoder:
         return Audio.of_blocks(self.blocks(mel), mel.spec.rate, Details())
 
 
+class Rendering:
+    """Runs stages that end with `samples`, and lines those up with the frames that went in.
+
+    `early` is how many samples before its frame's centre each hop starts.
+    """
+
+    def __init__(self, stages: Chain, spec: MelSpec, early: int = 0) -> None:
+        self._stages = stages
+        # The index in the audio of the next sample that the stages will give.
+        self._next = FFT // 2 - spec.pad - early - LEAD_IN * HOP
+        self._last: Frames = {}
+        self._finished = False
+
+    def advance(self, frames: Frames, total: int | None = None) -> np.ndarray:
+        """The (samples,) that are ready. With `total`, end the stream at that many."""
+        if self._finished:
+            raise TimbrelError("the stream has been flushed; start a new one")
+        self._finished = total is not None
+        before = {} if self._last else _repeated(cut(frames, 0, 1), LEAD_IN)
+        self._last = _repeated(cut(frames, -1), 1) if length(frames) else self._last
+        after = _repeated(self._last, self._stages.future + 2) if self._finished else {}
+        with serial_blas():
+            done = self._stages(joined([before, frames, after]))
+        samples = done["samples"].ravel() if done else np.zeros(0, np.float32)
+        first, self._next = self._next, self._next + len(samples)
+        return samples[max(0, -first) : None if total is None else total - first]
+
+
+def _repeated(frames: Frames, count: int) -> Frames:
+    return {name: rows.repeat(count, axis=0) for name, rows in frames.items()}
+
+
 class VocoderStream:
     """Push mel frames as they come; the samples are those of the whole mel at once.
 
     `latency` is how many seconds the samples returned can trail the frames pushed.
     """
 
-    def __init__(self, vocoder: Vocoder, spec: MelSpec) -> None:
+    def __init__(self, vocoder: Vocoder, spec: MelSpec, live: bool) -> None:
         outputs, workers = vocoder.bundle.manifest.outputs, vocoder.workers
         self.spec, self.rate = spec, spec.rate
-        self._excited = "pitch" in outputs
-        self._stages = Chain(
-            vocoder.session.stage(workers), *synthesis(outputs, spec, vocoder.steps, workers)
+        stages = Chain(
+            *([Gathered()] if live else []),
+            *([self._common_input] if "pitch" in outputs else []),
+            vocoder.session.stage(workers, live),
+            *synthesis(outputs, spec, vocoder.steps, workers),
         )
         early = HOP // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
-        self.latency = ((self._stages.future + 1) * HOP - spec.pad + early) / spec.rate
-        # The index in the audio of the next sample that the stages will give.
-        self._next = FFT // 2 - spec.pad - early - LEAD_IN * HOP
-        self._frames = 0
-        self._last = np.zeros((0, spec.bands), np.float32)
-        self._finished = False
+        self.latency = ((stages.future + 1) * HOP - spec.pad + early) / spec.rate
+        self._rendering, self._frames = Rendering(stages, spec, early), 0
+        self._nothing = np.zeros((0, spec.bands), np.float32)
+
+    def _common_input(self, frames: Frames) -> Frames:
+        envelope = envelope_of_mel(frames["features"], self.spec)
+        return {"features": common_input(envelope, self.spec), "envelope": envelope}
 
     def push(self, block: ArrayLike) -> np.ndarray:
         """(bands, frames) in, the (samples,) that are ready out."""
         if not np.size(block):
-            return self.advance(self._last[:0])
+            return self.advance(self._nothing)
         values = as_log_mel(block, self.spec)
         check_plausible(values, self.spec)
         return self.advance(values.T)
 
     def flush(self) -> np.ndarray:
         """End the stream, and return the samples that are left."""
-        return self.advance(self._last[:0], max(1, self.spec.sample_count(self._frames)))
+        return self.advance(self._nothing, max(1, self.spec.sample_count(self._frames)))
 
     def advance(self, frames: np.ndarray, total: int | None = None) -> np.ndarray:
         """Push checked (frames, bands). With `total`, end the stream at that many samples."""
-        if self._finished:
-            raise TimbrelError("the stream has been flushed; start a new one")
-        self._finished = total is not None
-        self._last = frames[-1:].copy() if len(frames) else self._last
-        before = frames[:1].repeat(0 if self._frames else LEAD_IN, axis=0)
-        after = self._last.repeat(self._stages.future + 2 if self._finished else 0, axis=0)
         self._frames += len(frames)
-        mel = np.concatenate([before, frames, after])
-        with serial_blas():
-            if self._excited:
-                envelope = envelope_of_mel(mel, self.spec)
-                inputs = {"features": common_input(envelope, self.spec), "envelope": envelope}
-            else:
-                inputs = {"features": mel}
-            samples = self._stages(inputs).get("samples", mel[:0]).ravel()
-        first, self._next = self._next, self._next + len(samples)
-        return samples[max(0, -first) : None if total is None else total - first]
+        return self._rendering.advance({"features": frames}, total)

@@ -5,12 +5,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from timbrel.errors import TimbrelError
 
+Device = Literal["cpu", "cuda"]  # where the networks run
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

@@ -1,6 +1,7 @@
 """Random crops from corpora."""
 
 import zlib
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,12 +35,25 @@ class Crops:
             totals[corpus, clip.speaker] += clip.length
         shares = [clip.length / totals[corpus, clip.speaker] ** 0.5 for corpus, clip in clips]
         self._thresholds = np.cumsum(shares) / np.sum(shares)
+        self._speakers: dict[tuple[Corpus, str], list[Clip]] = {key: [] for key in totals}
+        for corpus, clip in sorted(clips, key=lambda pair: pair[1].start):
+            self._speakers[corpus, clip.speaker].append(clip)
         self.convention = clips[0][0].index.convention  # of predicted mels, if clips have them
         if any(corpus.index.convention != self.convention for corpus, _ in clips):
             raise TimbrelError("corpora with predicted mels must all have them, in one convention")
 
     def _pick(self, rng: Generator) -> tuple[Corpus, Clip]:
         return self.clips[self._thresholds[:-1].searchsorted(rng.random())]
+
+    def draw_session(self, rng: Generator, seconds: float) -> list[tuple[Corpus, Clip]]:
+        """A clip, then that speaker's next ones until they last `seconds` or there are no more."""
+        corpus, first = self._pick(rng)
+        own = self._speakers[corpus, first.speaker]
+        place = bisect_left(own, first.start, key=lambda clip: clip.start)
+        clips = [first]
+        while len(clips) < len(own) and sum(clip.length for clip in clips) < seconds * RATE:
+            clips.append(own[(place + len(clips)) % len(own)])
+        return [(corpus, clip) for clip in clips]
 
     def draw_pair(self, rng: Generator, frames: int) -> tuple[Crop, np.ndarray]:
         """The span of `frames` frames, and their predicted (frames, bands) envelope."""
@@ -74,9 +88,12 @@ class Crops:
         return Crop(samples[_MARGIN:][:length], pitch.astype(np.float32), bandwidth)
 
 
-def split(corpora: Sequence[Corpus]) -> tuple[Crops, Crops]:
+def clips_of(corpora: Sequence[Corpus]) -> list[tuple[Corpus, Clip]]:
+    return [(corpus, clip) for corpus in corpora for clip in corpus.index.clips]
+
+
+def split(clips: Sequence[tuple[Corpus, Clip]]) -> tuple[Crops, Crops]:
     """Crops to train on and crops held out. A lone clip has to serve as both."""
-    clips = [(corpus, clip) for corpus in corpora for clip in corpus.index.clips]
-    clips.sort(key=lambda pair: zlib.crc32(f"{pair[1].source}{pair[1].start}".encode()))
+    clips = sorted(clips, key=lambda pair: zlib.crc32(f"{pair[1].source}{pair[1].start}".encode()))
     held = max(1, len(clips) // HELD_OUT_ONE_IN)
     return Crops(clips[held:] or clips), Crops(clips[:held])

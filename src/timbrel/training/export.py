@@ -16,7 +16,6 @@ from timbrel.files import staged_folder
 from timbrel.models.kinds import NetworkSettings, build_network
 from timbrel.models.network import Network
 from timbrel.runtime.session import Session
-from timbrel.runtime.workers import Workers
 from timbrel.training.checkpoint import load_checkpoint
 from timbrel.training.graph import build_graph
 from timbrel.training.recipe import Recipe
@@ -26,7 +25,7 @@ def export_run(run: Path, output: Path) -> None:
     """Bundle the run's averaged weights."""
     state = load_checkpoint(run)
     recipe = validate(state["recipe"], Recipe, run)
-    network = build_network(recipe.network, recipe.conventions[0].bands)
+    network = build_network(recipe.network, recipe.conventions[0])
     network.load_state_dict(state["average"])
     hours = sum(corpus["hours"] for corpus in state["data"])
     start = f"the model `{state['init']}`" if state["init"] else "random weights"
@@ -52,7 +51,8 @@ def write_bundle(
         }
         network.eval().load_state_dict(halved)
         files = {bundle.WEIGHTS: save(halved)}
-        files[bundle.GRAPH] = build_graph(network, files[bundle.WEIGHTS])
+        for name, graph in network.graphs(5).items():
+            files[name] = build_graph(network, graph, files[bundle.WEIGHTS])
         manifest = Manifest(
             job=network.job,
             network=settings.model_dump(mode="json"),
@@ -70,16 +70,15 @@ def write_bundle(
         ).encode()
         for name, content in files.items():
             (folder / name).write_bytes(content)
-        _check_agreement(network, Session(bundle.Bundle(folder, manifest)))
+        _check_agreement(network, bundle.Bundle(folder, manifest))
 
 
-def _check_agreement(network: Network, session: Session) -> None:
-    context = network.context
-    frames = (context.future // context.multiple + 8) * context.multiple
-    features = np.random.default_rng(0).normal(-3, 1, (frames, network.features)).astype("f4")
-    with torch.no_grad():
-        expected = network(torch.from_numpy(features)[None])
-    for name, rows in session.stage(Workers(1))({"features": features}).items():
-        wanted = expected[name][0, : len(rows)].numpy()
-        if not np.allclose(rows, wanted, rtol=1e-2, atol=2e-3 * abs(wanted).max()):
-            raise TimbrelError(f"export failed: the graph and the network disagree on {name!r}")
+def _check_agreement(network: Network, made: bundle.Bundle) -> None:
+    for file, graph in network.graphs(8).items():
+        with torch.no_grad():
+            expected = graph.function(*graph.inputs.values())
+        inputs = {name: each[0].numpy() for name, each in graph.inputs.items()}
+        for name, rows in Session(made, file).run(inputs).items():
+            wanted = expected[name][0].numpy()
+            if not np.allclose(rows, wanted, rtol=1e-2, atol=2e-3 * abs(wanted).max()):
+                raise TimbrelError(f"export failed: the graph and the network disagree on {name!r}")

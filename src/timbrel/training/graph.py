@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import warnings
+from typing import Any
 
 import onnx
 import torch
@@ -12,31 +13,40 @@ from onnx import TensorProto, helper
 from torch import Tensor, nn
 
 from timbrel.bundle import WEIGHTS
-from timbrel.models.network import Network
+from timbrel.models.network import Graph, Network
 
 
 class _Exported(nn.Module):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, graph: Graph) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.graph = network, graph
 
-    def forward(self, features: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.network(features)
-        return tuple(outputs[name] for name in self.network.exported)
+    def forward(self, inputs: list[Tensor]) -> tuple[Tensor, ...]:
+        outputs = self.graph.function(*inputs)
+        return tuple(outputs[name] for name in self.graph.outputs)
 
 
-def _trace(network: Network) -> onnx.ModelProto:
-    multiple = network.context.multiple
-    frames = multiple * torch.export.Dim("chunks") if multiple > 1 else torch.export.Dim("frames")
+def _trace(network: Network, graph: Graph) -> onnx.ModelProto:
+    multiple = graph.multiple
+    names = {name for axes in graph.axes.values() for name in axes}
+    sizes: dict[str, Any] = {name: torch.export.Dim(name) for name in names}
+    if multiple > 1:
+        sizes |= {name: multiple * size for name, size in sizes.items() if "frames" in name}
+    if "steps" in sizes:
+        sizes["steps"] = torch.export.Dim.DYNAMIC  # frames, or half as many
+    shapes = [
+        {axis: sizes[size] for axis, size in enumerate(graph.axes.get(name, ()), 1)}
+        for name in graph.inputs
+    ]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            _Exported(network).eval(),
-            (torch.zeros(1, 5 * multiple, network.features),),
-            input_names=["features"],
-            output_names=list(network.exported),
-            dynamic_shapes=({1: frames},),
+            _Exported(network, graph).eval(),
+            (list(graph.inputs.values()),),
+            input_names=list(graph.inputs),
+            output_names=list(graph.outputs),
+            dynamic_shapes=(shapes,),
             opset_version=20,
             optimize=False,  # it would fold the weights into new tensors
             verbose=False,
@@ -45,9 +55,9 @@ def _trace(network: Network) -> onnx.ModelProto:
     return program.model_proto
 
 
-def build_graph(network: Network, stored_weights: bytes) -> bytes:
+def build_graph(network: Network, function: Graph, stored_weights: bytes) -> bytes:
     """`stored_weights` is the network's state as fp16 safetensors, which the graph points into."""
-    model = _trace(network)
+    model = _trace(network, function)
     graph = model.graph
     start = 8 + int.from_bytes(stored_weights[:8], "little")
     header = json.loads(stored_weights[8:start])

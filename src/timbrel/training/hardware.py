@@ -31,8 +31,7 @@ class Hardware:
             accelerator="cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu",
             devices=here,
             num_nodes=everywhere // here,
-            # A generator's lower-rate heads go unused when no discriminator hears them.
-            strategy="ddp_find_unused_parameters_true" if everywhere > 1 else "auto",
+            strategy="ddp" if everywhere > 1 else "auto",
             plugins=TorchElasticEnvironment() if everywhere > 1 else LightningEnvironment(),
         )
         fabric.launch()

@@ -7,13 +7,14 @@ from lightning.fabric import Fabric
 from torch import Tensor, nn
 
 from timbrel.errors import TimbrelError
+from timbrel.models.network import Network
 from timbrel.training.muon import Muon
 from timbrel.training.recipe import OptimiserSettings
 
 
 def _is_hidden_matrix(name: str, weight: Tensor) -> bool:
     wide = weight.ndim > 1 and min(len(weight), weight[0].numel()) >= 32
-    return wide and "head" not in name and "bias" not in name
+    return wide and not any(part in name for part in ("head", "bias", "table"))
 
 
 class Learner:
@@ -25,41 +26,38 @@ class Learner:
         dtype: torch.dtype,
         compiled: bool,
     ) -> None:
-        self.module, self.settings, self.fabric, self.dtype = module, settings, fabric, dtype
-        if compiled:
-            module.compile(dynamic=False)
-        self._replicated = fabric.setup_module(module)
+        self.module, self.settings, self.fabric = module, settings, fabric
+        module.to(fabric.device)
+        mixed = dtype != torch.float32
+        for part in module.parts() if isinstance(module, Network) else [module]:
+            autocast = torch.autocast(fabric.device.type, dtype if mixed else None, mixed)
+            forward = torch.compile(part.forward, dynamic=False) if compiled else part.forward
+            part.forward = autocast(forward)  # so the networks alone are mixed, and not the losses
         hidden: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in module.named_parameters():
             for_muon = settings.kind == "muon" and _is_hidden_matrix(name, weight)
             (hidden if for_muon else others).append(weight)
         decay = settings.weight_decay
+        adam = torch.optim.AdamW if settings.kind in ("muon", "adamw") else torch.optim.Adam
+        amsgrad = settings.kind == "amsgrad"
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(others, settings.rate, settings.betas, weight_decay=decay, fused=True)
+            adam(others, settings.rate, settings.betas, 1e-8, decay, amsgrad, fused=True)
         ]
         if hidden:
             self.optimisers.append(Muon(hidden, settings.rate, decay, dtype))
 
-    def autocast(self) -> torch.autocast:
-        mixed = self.dtype != torch.float32
-        return torch.autocast(self.fabric.device.type, self.dtype if mixed else None, mixed)
-
-    def __call__(self, inputs: Any) -> Any:
-        """Run the module in order to learn from the result."""
-        with self.autocast():
-            return self._replicated(inputs)
-
     def frozen(self, inputs: Any) -> Any:
         """Run the module so that gradients reach its inputs but not its weights."""
         self.module.requires_grad_(False)
-        with self.autocast():
-            outputs = self.module(inputs)
+        outputs = self.module(inputs)
         self.module.requires_grad_(True)
         return outputs
 
     def learn(self, loss: Tensor, rate_factor: float) -> None:
-        self.fabric.backward(loss)
+        loss.backward()
+        if self.fabric.world_size > 1:
+            self._share_gradients()
         # Replicas share their gradients, so they all stop here together.
         norm = nn.utils.clip_grad_norm_(self.module.parameters(), self.settings.clip_norm or 1e30)
         if not norm.isfinite():
@@ -72,6 +70,14 @@ class Learner:
                 group["lr"] = self.settings.rate * rate_factor
             optimiser.step()
             optimiser.zero_grad()
+
+    def _share_gradients(self) -> None:
+        """Average them over the processes. Unlike DDP, this lets a step call any parts it likes."""
+        gradients = [each.grad for each in self.module.parameters() if each.grad is not None]
+        mean = self.fabric.all_reduce(torch.cat([each.reshape(-1) for each in gradients]))
+        assert isinstance(mean, Tensor)
+        for own, shared in zip(gradients, mean.split([g.numel() for g in gradients]), strict=True):
+            own.copy_(shared.reshape(own.shape))
 
     def state_dict(self) -> dict[str, Any]:
         optimisers = [optimiser.state_dict() for optimiser in self.optimisers]

@@ -16,13 +16,14 @@ from lightning.fabric import Fabric
 from timbrel.errors import TimbrelError
 from timbrel.training import checkpoint
 from timbrel.training.corpus import Corpus
-from timbrel.training.crops import split
+from timbrel.training.crops import Crops, clips_of, split
 from timbrel.training.feed import Feed
 from timbrel.training.hardware import Hardware
 from timbrel.training.monitor import Monitor
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.table import build_task
 from timbrel.training.trainer import Trainer
+from timbrel.training.voices import with_voices
 from timbrel.training.weights import starting_weights
 
 VALIDATION_BATCHES = 6
@@ -55,10 +56,11 @@ class Report:
 
 def train(
     recipe: Recipe,
-    data: Sequence[Path],
+    data: Sequence[Path | Corpus],
     run: Path,
     *,
     noise: Sequence[Path] = (),
+    clean: Sequence[Path | Corpus] = (),
     init: str | None = None,
     budget: Budget | None = None,
     hardware: Hardware | None = None,
@@ -67,24 +69,32 @@ def train(
 ) -> Trainer:
     """Train into the folder `run`, going on from its checkpoint if it has one."""
     budget, hardware = budget or Budget(), hardware or Hardware()
-    corpora, noises = [Corpus(path) for path in data], [Corpus(path) for path in noise]
-    training, held_out = split(corpora)
-    if training.convention:
-        recipe = recipe.only_for(training.convention)
+    corpora, noises, cleans = (
+        [each if isinstance(each, Corpus) else Corpus(each) for each in given]
+        for given in (data, noise, clean)
+    )
+    if convention := Crops(clips_of(corpora)).convention:
+        recipe = recipe.only_for(convention)
+    if recipe.network.kind == "cotatron":
+        recipe = with_voices(recipe, corpora, init)
+    task = build_task(
+        recipe, *(split(clips_of(each))[0] if each else None for each in (noises, cleans))
+    )
+    training, held_out = split(task.usable(clips_of(corpora)))
     identity = {
         "recipe": recipe.model_dump(mode="json"),
         "data": [_describe(corpus) for corpus in corpora],
         "noise": [_describe(corpus) for corpus in noises],
+        "clean": [_describe(corpus) for corpus in cleans],
         "init": init and Path(init).name,
     }
     saved = _earlier_state(run, identity)
     fabric = hardware.launch()
-    task = build_task(recipe, split(noises)[0] if noises else None)
     trainer = Trainer(task, fabric, hardware.dtype(fabric), hardware.compiled)
     if saved:
         trainer.load_state_dict(saved)
-    elif init:
-        trainer.start_from(starting_weights(init, trainer.average))
+    else:
+        trainer.begin(starting_weights(init, trainer.average) if init else None, training)
     fabric.barrier()
 
     def save() -> None:
@@ -135,7 +145,7 @@ def _earlier_state(run: Path, identity: dict[str, Any]) -> dict[str, Any] | None
     """The run's checkpoint, or None for a new run. Anything in between is an error."""
     if not run.exists() or all(path.name.startswith(".") for path in run.iterdir()):
         return None
-    state = checkpoint.load_checkpoint(run)
+    state = {"clean": []} | checkpoint.load_checkpoint(run)
     state["recipe"] = Recipe.model_validate(state["recipe"]).model_dump(mode="json")
     for key, value in identity.items():
         if state[key] != value and (key != "init" or value):

@@ -12,6 +12,8 @@ from timbrel.dsp.melspec import MelSpec, mel_spec
 from timbrel.errors import TimbrelError
 from timbrel.models.discriminators import DiscriminatorSettings
 from timbrel.models.kinds import NetworkSettings
+from timbrel.models.lightvoc import LightVocSettings
+from timbrel.models.upsampling import UpsamplingSettings
 
 BUILT_IN = Path(__file__).with_name("recipes")
 
@@ -26,10 +28,16 @@ class DataSettings(Settings):
     blur: float = Field(0, ge=0, le=1)  # vocoders: the share of mels blurred like predicted ones
     projection_steps: tuple[int, ...] = (1,)  # vocoders: each batch goes through one of these
     faults: FaultOdds = FaultOdds()  # restorers
+    recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
+    replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
+    reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
+    self_converted: float = Field(0, ge=0, le=1)  # AGAIN-VC: the share first given another voice
+    spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 
 
 class OptimiserSettings(Settings):
-    kind: Literal["muon", "adamw"] = "adamw"  # Muon leaves all but the hidden matrices to AdamW
+    # Muon leaves all but the hidden matrices to AdamW. Adam and AMSGrad decay through the gradient.
+    kind: Literal["muon", "adamw", "adam", "amsgrad"] = "adamw"
     rate: float = Field(gt=0)
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.01
@@ -60,6 +68,8 @@ class AdversarialSettings(Settings):
 
 class Recipe(Settings):
     seed: int = Field(0, ge=0)
+    mode: str | None = None  # which of a model's ways of learning, if it has several
+    synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
     network: NetworkSettings
     data: DataSettings
     losses: dict[str, float] = Field(min_length=1)
@@ -71,30 +81,40 @@ class Recipe(Settings):
     def conventions(self) -> list[MelSpec]:
         return [mel_spec(name) for name in self.data.presets]
 
+    @property
+    def vocodes(self) -> bool:
+        return isinstance(self.network, LightVocSettings | UpsamplingSettings)
+
     def only_for(self, convention: MelSpec) -> "Recipe":
         """This recipe, narrowed to the one convention of a corpus's predicted mels."""
-        if self.network.kind == "selfremaster":
-            raise TimbrelError("a corpus with predicted mels trains vocoders, not restorers")
+        if not self.vocodes:
+            raise TimbrelError("a corpus with predicted mels trains only vocoders")
         data = self.data.model_copy(update={"presets": {convention.name: 1.0}})
         return self.model_copy(update={"data": data})
 
     @model_validator(mode="after")
     def _check(self) -> "Recipe":
-        restorer = self.network.kind == "selfremaster"
+        paper = self.network.kind == "selfremaster-unet"
+        apart = getattr(self.network, "source_filter", False) and not paper
+        native = apart or self.network.kind == "selfremaster"
+        if paper and self.conventions[0].bands % 16:
+            raise ValueError("SelfRemaster's U-Net takes 80 bands")
         if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":
             raise ValueError("only LightVoc's excitation head takes several presets")
-        if restorer and self.conventions[0].name != "vocos":
-            raise ValueError("the restorer works in the vocos convention")
+        if native and self.conventions[0].name != "vocos":
+            raise ValueError(f"this {self.network.kind} network works in the vocos convention")
         for judge in self.adversarial.discriminators if self.adversarial else ():
-            if (judge.kind == "mel-patch") != restorer:
+            if (judge.kind == "mel-patch") == self.vocodes:
                 raise ValueError(f"{judge.kind} cannot judge what {self.network.kind} makes")
         return self
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    other_mode = changes.get("mode", base.get("mode")) != base.get("mode")
+    whole = ("presets", "losses") if other_mode else ("presets",)
     return base | {
         key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict) and key != "presets"
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and key not in whole
         else value
         for key, value in changes.items()
     }

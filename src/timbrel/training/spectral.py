@@ -27,6 +27,20 @@ def spectral_distance(made: Tensor, wanted: Tensor, size: int) -> Tensor:
     return torch.nn.functional.smooth_l1_loss(loudness, target, beta=0.05)
 
 
+def six_scale_distances(made: Tensor, wanted: Tensor) -> dict[str, Tensor]:
+    """SelfRemaster's two terms: between amplitudes and between their logs, summed over windows."""
+    pair = torch.stack([made, wanted])
+    sizes = [
+        stft(torch.nn.functional.pad(pair, [size // 2] * 2, "reflect"), size).abs()
+        for size in (2048, 1024, 512, 256, 128, 64)
+    ]
+    logs = [(each + 1e-10).log() for each in sizes]
+    return {
+        name: torch.stack([(ours - theirs).abs().mean() for ours, theirs in spectra]).sum()
+        for name, spectra in (("spectrum", sizes), ("log_spectrum", logs))
+    }
+
+
 @cache
 def _coarse_bands(size: int, count: int) -> np.ndarray:
     centres = np.geomspace(size / 32, size / 2 + size / 32, count) - size / 32

@@ -11,6 +11,7 @@ from timbrel.errors import TimbrelError
 from timbrel.models.discriminators import Discriminators
 from timbrel.models.discriminators.stack import Verdict
 from timbrel.models.kinds import build_network
+from timbrel.training.crops import Crops
 from timbrel.training.learner import Learner
 from timbrel.training.losses import feature_matching, least_squares
 from timbrel.training.tasks.task import Batch, Outcome, Task
@@ -27,10 +28,11 @@ class Trainer:
         if unknown := set(recipe.losses) - set(task.losses):
             raise TimbrelError(f"no loss {min(unknown)!r}; this model has {', '.join(task.losses)}")
         torch.manual_seed(recipe.seed)
-        network = build_network(recipe.network, task.conventions[0].bands)
+        network = self.network = build_network(recipe.network, task.conventions[0])
         if recipe.data.frames % network.context.multiple:
             raise TimbrelError(f"data.frames must be a multiple of {network.context.multiple}")
         self.average = copy.deepcopy(network).to(fabric.device).eval().requires_grad_(False)
+        task.prepare(network)
         self.generator = Learner(network, recipe.optimiser, fabric, dtype, compiled)
         self.critic = None
         if recipe.adversarial:
@@ -39,18 +41,22 @@ class Trainer:
         self.step = 0
         self.seconds = 0.0
 
-    def start_from(self, weights: dict[str, Tensor]) -> None:
-        self.generator.module.load_state_dict(weights)
-        self.average.load_state_dict(weights)
+    def begin(self, weights: dict[str, Tensor] | None, crops: Crops) -> None:
+        """Start a new run, from these weights or from random ones."""
+        if weights:
+            self.network.load_state_dict(weights)
+        self.task.begin(self.network, crops)
+        self.average.load_state_dict(self.network.state_dict())
 
     def advance(self, batch: Batch, progress: float) -> dict[str, float]:
         """Take one step, `progress` of the way through the schedule. Returns the losses."""
         factor = self.recipe.schedule.factor(self.step, progress)
-        outcome = self.task.run(self.generator, batch)
+        self.task.progress = progress
+        outcome = self.task.run(self.network, batch)
         losses = outcome.losses
         total = torch.stack([losses[name] * share for name, share in self.recipe.losses.items()])
         adversarial, loss = self.recipe.adversarial, total.sum()
-        if self.critic and adversarial and progress >= adversarial.start:
+        if self.critic and adversarial and outcome.real and progress >= adversarial.start:
             losses |= self._contest(self.critic, outcome, factor)
             loss = loss + adversarial.weight * losses["adversarial"]
             loss = loss + adversarial.feature_weight * losses["features"]
@@ -62,22 +68,23 @@ class Trainer:
     def _contest(self, critic: Learner, outcome: Outcome, factor: float) -> dict[str, Tensor]:
         """Train the discriminators on this outcome, and return their losses for the generator."""
         pairs = zip(outcome.real, outcome.fake, strict=True)
-        verdicts = critic([torch.cat([real, fake.detach()]) for real, fake in pairs])
+        verdicts = critic.module([torch.cat([real, fake.detach()]) for real, fake in pairs])
         count = len(outcome.real[0])
         real, fake = _part(verdicts, slice(count)), _part(verdicts, slice(count, None))
         critic_loss = least_squares(real, 1) + least_squares(fake, 0)
         critic.learn(critic_loss, factor)
         fake = critic.frozen(outcome.fake)
+        paired = slice(count - outcome.unpaired)
         return {
             "discriminator": critic_loss.detach(),
             "adversarial": least_squares(fake, 1),
-            "features": feature_matching(real, fake),
+            "features": feature_matching(_part(real, paired), _part(fake, paired)),
         }
 
     @torch.no_grad()
     def _update_average(self) -> None:
         decay = min(self.recipe.schedule.average, self.step / (self.step + 20))
-        network = self.generator.module
+        network = self.network
         for mean, weight in zip(self.average.parameters(), network.parameters(), strict=True):
             mean.lerp_(weight, 1 - decay)
         for kept, buffer in zip(self.average.buffers(), network.buffers(), strict=True):

@@ -1,25 +1,55 @@
 """Weights to start a run from: a bundle's, another run's, or a HiFi-GAN checkpoint's."""
 
 from pathlib import Path
+from typing import Any
 
+import torch
+from pydantic import TypeAdapter
 from safetensors.torch import load
 from torch import Tensor
 from torch.nn import functional
 
-from timbrel.bundle import WEIGHTS, open_bundle
+from timbrel.bundle import WEIGHTS, Bundle, open_bundle
 from timbrel.errors import TimbrelError
+from timbrel.models.cotatron.network import Cotatron
+from timbrel.models.kinds import NetworkSettings, build_network
 from timbrel.models.network import Network
 from timbrel.training import checkpoint
 from timbrel.training.hifigan_weights import generator_weights
 
 
-def starting_weights(init: str, network: Network) -> dict[str, Tensor]:
+def network_of(bundle: Bundle) -> Network:
+    """The bundle's network in PyTorch, ready to run."""
+    settings: NetworkSettings = TypeAdapter(NetworkSettings).validate_python(
+        bundle.manifest.network
+    )
+    network = build_network(settings, bundle.convention())
+    network.load_state_dict(load(bundle.read(WEIGHTS)))
+    return network.eval()
+
+
+def starting_point(init: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The weights, and their network's settings if those are known."""
     if Path(init).is_file():
-        weights = generator_weights(Path(init))
-    elif (Path(init) / checkpoint.NAME).is_file():
-        weights = checkpoint.load_checkpoint(Path(init))["average"]
-    else:
-        weights = load(open_bundle(init).read(WEIGHTS))
+        return generator_weights(Path(init)), {}
+    if (Path(init) / checkpoint.NAME).is_file():
+        state = checkpoint.load_checkpoint(Path(init))
+        return state["average"], state["recipe"]["network"]
+    bundle = open_bundle(init)
+    return load(bundle.read(WEIGHTS)), bundle.manifest.network
+
+
+def _rows_for(voices: list[str], rows: Tensor, earlier: list[str]) -> Tensor:
+    """Each voice's own row; a new one starts as the mean of the others."""
+    known = dict(zip(earlier, rows, strict=True))
+    return torch.stack([known.get(name, rows.mean(0)) for name in voices])
+
+
+def starting_weights(init: str, network: Network) -> dict[str, Tensor]:
+    weights, settings = starting_point(init)
+    if isinstance(network, Cotatron):
+        for name in [name for name in weights if name.startswith(network.BY_VOICE)]:
+            weights[name] = _rows_for(network.voices, weights[name], list(settings["voices"]))
     # From HiFi-GAN, Avocodo keeps its own lower-rate heads, and widens the last with zeros.
     for name, fresh in network.state_dict().items():
         if name.startswith("heads."):

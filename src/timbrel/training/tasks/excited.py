@@ -4,15 +4,14 @@ import numpy as np
 from numpy.random import Generator
 
 from timbrel.dsp import excitation
-from timbrel.dsp.arrays import pad
 from timbrel.dsp.envelope import common_input, sharpened
 from timbrel.dsp.melspec import HOP
-from timbrel.dsp.projection import project
-from timbrel.dsp.stft import istft
+from timbrel.models.network import Network
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
 from timbrel.training.spectral import envelope_distance, spectral_distance, texture_distance
-from timbrel.training.tasks.task import Batch, Forward, Outcome
+from timbrel.training.synthesis import excited
+from timbrel.training.tasks.task import Batch, Outcome
 from timbrel.training.tasks.vocoding import VocodingTask
 
 EDGE = 6 * HOP  # samples at each end of a crop that lack context
@@ -32,14 +31,12 @@ class ExcitedTask(VocodingTask):
             "steps": rng.choice(data.projection_steps),
         }
 
-    def run(self, network: Forward, batch: Batch) -> Outcome:
+    def run(self, network: Network, batch: Batch) -> Outcome:
         spec = self.conventions[int(batch["preset"])]
         outputs = network(common_input(batch["envelope"], spec))
-        pitch, position = outputs["pitch"], batch["position"].cpu().numpy()
-        phase = pad(excitation.cycles_between(pitch).cumsum(1), 1, 0) % 1
-        draft = excitation.draft(pitch, phase, outputs["controls"], position)
+        position = batch["position"].cpu().numpy()
         envelope = sharpened(batch["envelope"], outputs["sharpening"], spec)
-        samples = istft(project(draft, envelope.detach().exp(), spec, int(batch["steps"])))
+        samples = excited(outputs, envelope.detach(), spec, int(batch["steps"]), position)
         made, wanted = samples[:, EDGE:-EDGE], batch["samples"][:, EDGE:-EDGE]
         gain = 1 / (wanted.std(1, keepdim=True) + 0.02)
         fake, real = made * gain, wanted * gain

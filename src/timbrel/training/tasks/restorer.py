@@ -1,25 +1,35 @@
 """SelfRemaster's supervised pre-training: undo simulated faults."""
 
 from importlib.util import find_spec
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import Tensor
 
 from timbrel.degradations import filters, noises
 from timbrel.degradations.chain import Noise, degrade
-from timbrel.dsp.envelope import NATIVE, TINY, averaging, envelope_of_spectrum
+from timbrel.dsp.cepstra import mel_cepstra
+from timbrel.dsp.channel import LEVEL, sounding_rms
+from timbrel.dsp.envelope import TINY, averaging, common_input, envelope_of_spectrum
+from timbrel.dsp.estimation import WHITE
 from timbrel.dsp.level import NOMINAL, LevelFollower, typical_level
-from timbrel.dsp.melspec import BINS, FFT, HOP
+from timbrel.dsp.melspec import BINS, FFT, HOP, MelSpec
 from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.pitch import class_of_pitch
 from timbrel.dsp.stft import stft
 from timbrel.errors import TimbrelError
-from timbrel.training.corpus import RATE
+from timbrel.models.network import Network
+from timbrel.models.remaster_paper import ORDER
+from timbrel.models.sequences import CENTRE
+from timbrel.runtime.remaster import restorer_features, with_source
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
 from timbrel.training.recipe import Recipe
-from timbrel.training.tasks.task import Batch, Forward, Outcome, Task, stacked
+from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
+from timbrel.training.utterances import shipped_vocoder
+from timbrel.world import power_envelope
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
 INAUDIBLE = np.log(0.004)  # errors under this envelope, 54 dB below the speech, do not count
@@ -28,17 +38,20 @@ NOISE_ONLY = 0.015  # the share of examples with no speech
 AT_START = 0.3  # the share that open a recording, whose level is not yet known
 
 
-def sounding_rms(samples: np.ndarray) -> float:
-    """The RMS of the parts that are not pauses."""
-    frames = samples.reshape(-1, HOP).std(axis=1) + 1e-9
-    return float(np.average(frames, weights=frames))
+class Take(NamedTuple):
+    """Clean speech at the channel's level, with its labels."""
+
+    samples: np.ndarray  # from LEAD_IN before the first frame
+    pitch: np.ndarray  # (frames,)
+    bandwidth: float
+    at_start: bool
 
 
-def coherence(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
+def coherence(clean: np.ndarray, damaged: np.ndarray, spec: MelSpec) -> np.ndarray:
     """(frames, bands): the share of the damaged spectrum that is the clean one, merely scaled."""
 
     def pooled(values: np.ndarray) -> np.ndarray:
-        bands = np.pad(averaging(NATIVE)(values), ((2, 2), (0, 0)))
+        bands = np.pad(averaging(spec)(values), ((2, 2), (0, 0)))
         return 0.5 * (bands[:-4] + bands[4:]) + bands[1:-3] + bands[2:-2] + bands[3:-1]
 
     shared = pooled(clean.real * damaged.real + clean.imag * damaged.imag).clip(min=0)
@@ -46,10 +59,12 @@ def coherence(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
 
 
 class RestorerTask(Task):
-    losses = ("log", "loudness", "gross", "excess", "coherence", "pitch")
-
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         super().__init__(recipe, noise)
+        self.spec = self.conventions[0]
+        self.source_filter = getattr(recipe.network, "source_filter", False)
+        own = ("coherence", "pitch") if recipe.network.kind == "selfremaster" else ()
+        self.losses = ("log", "loudness", "gross", "excess", "speech", *own)
         if recipe.data.faults.codec and not find_spec("av"):
             raise TimbrelError("simulating codecs needs PyAV; or set data.faults.codec = 0")
 
@@ -68,40 +83,61 @@ class RestorerTask(Task):
 
         return [noises.hiss, babble, *([recorded] * 2 if self.noise else [])]
 
-    def _example(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
-        frames = self.recipe.data.frames
-        centres = LEAD_IN + FFT // 2 + HOP * np.arange(frames)
+    @staticmethod
+    def level_of(crop: np.ndarray) -> float:
+        return max(sounding_rms(crop), CORPUS_RMS / 3)
+
+    def take(self, crops: Crops, rng: Generator) -> Take:
+        centres = LEAD_IN + FFT // 2 + HOP * np.arange(self.recipe.data.frames)
         clean, pitch, bandwidth = self.clean_crop(crops, rng, centres[-1] + FFT // 2, centres)
         at_start = rng.random() < AT_START
         if at_start and rng.random() < 0.6:  # recordings mostly open with a pause
-            onset = LEAD_IN + int(rng.integers(RATE))
+            onset = LEAD_IN + int(rng.integers(self.rate))
             clean = clean * ((np.arange(len(clean), dtype="f4") - onset) / (2 * HOP)).clip(0, 1)
             pitch = pitch * (centres > onset)
-        level = max(sounding_rms(clean), CORPUS_RMS / 3)
-        if rng.random() < NOISE_ONLY:
-            clean, pitch = clean * 0, pitch * 0
-        damaged = degrade(clean, RATE, rng, self.recipe.data.faults, level, self._ambiences(crops))
-        peaks = peak_shape(damaged[LEAD_IN:])
-        clean, damaged = (stft(signal[LEAD_IN:] * (0.1 / level)) for signal in (clean, damaged))
-        heard = envelope_of_spectrum(damaged)
+        speaks = rng.random() >= NOISE_ONLY
+        return Take(
+            clean * (speaks * LEVEL / self.level_of(clean)), pitch * speaks, bandwidth, at_start
+        )
+
+    def damaged(self, take: Take, crops: Crops, rng: Generator) -> np.ndarray:
+        faults = self.recipe.data.faults
+        return degrade(take.samples, self.rate, rng, faults, LEVEL, self._ambiences(crops))
+
+    def heard(self, samples: np.ndarray, rng: Generator, at_start: bool) -> dict[str, np.ndarray]:
+        """The network's `features`, and the `level` that was taken from them."""
+        heard = envelope_of_spectrum(stft(samples), self.spec)
         earlier = max(typical_level(heard), NOMINAL - 1) + rng.triangular(-0.7, -0.1, 2.2)
-        follower = LevelFollower(earlier, 0 if at_start else filters.log_uniform(rng, 30, 1000))
-        return {
-            "clean": envelope_of_spectrum(clean),
-            "damaged": heard,
-            "level": follower(heard),
-            "peaks": peaks,
-            "coherence": coherence(clean, damaged),
-            "pitch": class_of_pitch(pitch),
-            "recorded": NATIVE.centre_bins() < 0.98 * bandwidth * BINS,
+        level = LevelFollower(earlier, 0 if at_start else filters.log_uniform(rng, 30, 1000))(heard)
+        features = restorer_features(heard, peak_shape(samples), level)
+        if self.source_filter:
+            found = shipped_vocoder().run_frames({"features": common_input(heard, self.spec)})
+            features = with_source(features, found)
+        return {"features": features, "level": level}
+
+    def pair(self, take: Take, damaged: np.ndarray, rng: Generator) -> dict[str, np.ndarray]:
+        clean, damaged = take.samples[LEAD_IN:], damaged[LEAD_IN:]
+        pair = self.heard(damaged, rng, take.at_start) | {
+            "clean": envelope_of_spectrum(spectrum := stft(clean), self.spec),
+            "coherence": coherence(spectrum, stft(damaged), self.spec),
+            "pitch": class_of_pitch(take.pitch),
+            "recorded": self.spec.centre_bins() < 0.98 * take.bandwidth * BINS,
         }
+        if self.source_filter:
+            hz = take.pitch.astype(np.float64) * self.rate
+            power = power_envelope(clean[FFT // 2 :], self.rate, hz, HOP / self.rate)
+            pair["cepstra"] = mel_cepstra(power * WHITE + np.exp(2 * INAUDIBLE), ORDER)
+            pair["cepstra"][:, :1] -= pair["level"] + CENTRE
+        return pair
 
     def batch(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
-        return stacked([self._example(crops, rng) for _ in range(self.recipe.data.batch)])
+        takes = (self.take(crops, rng) for _ in range(self.recipe.data.batch))
+        return stacked([self.pair(take, self.damaged(take, crops, rng), rng) for take in takes])
 
-    def run(self, network: Forward, batch: Batch) -> Outcome:
-        heard = [batch["damaged"] - batch["level"], batch["peaks"], batch["level"]]
-        outputs = network(torch.cat(heard, dim=2))
+    def run(self, network: Network, batch: Batch) -> Outcome:
+        return self.compared(network(batch["features"]), batch)
+
+    def compared(self, outputs: dict[str, Tensor], batch: Batch) -> Outcome:
         floor = batch["clean"].new_tensor(INAUDIBLE)
         # Above a target's own bandwidth nothing is known, and the model must not learn to cut.
         recorded = batch["recorded"][:, None]
@@ -116,8 +152,15 @@ class RestorerTask(Task):
             "loudness": surplus.abs().mean(),
             "gross": surplus.square().mean(),
             "excess": surplus.relu().square().mean(),  # a sound added is worse than one left faint
-            "coherence": (audible * (outputs["coherence"] - batch["coherence"]) ** 2).mean(),
-            "pitch": pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.5),
+            "speech": (fake - real).square().mean(),
         }
-        envelopes = {"damaged": batch["damaged"], "restored": fake, "clean": real}
+        if self.source_filter:
+            losses["speech"] = (outputs["speech"] - batch["cepstra"]).square().mean()
+        if "pitch_logits" in outputs:
+            losses["coherence"] = (
+                audible * (outputs["coherence"] - batch["coherence"]) ** 2
+            ).mean()
+            losses["pitch"] = pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.5)
+        damaged = batch["features"][..., : self.spec.bands] + batch["level"]
+        envelopes = {"damaged": damaged, "restored": fake, "clean": real}
         return Outcome(losses, [(real + 2) / 2], [(fake + 2) / 2], envelopes)

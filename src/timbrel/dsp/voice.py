@@ -1,0 +1,38 @@
+"""Parting a voice's envelope from its pitch."""
+
+import numpy as np
+
+from timbrel.dsp.envelope import NATIVE, TINY
+from timbrel.dsp.melspec import FFT
+
+_CENTRES = NATIVE.centre_bins()
+_EDGES = np.r_[0, (_CENTRES[1:] + _CENTRES[:-1]) / 2, FFT / 2]
+
+
+def _sample(rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Each of (frames, n) rows at its own fractional (frames, m) places."""
+    below = np.minimum(places.astype(int), rows.shape[1] - 2)
+    flat = below + rows.shape[1] * np.arange(len(rows))[:, None]
+    low, high = rows.take(flat), rows.take(flat + 1)
+    return low + (places - below) * (high - low)
+
+
+def without_harmonics(envelope: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """(frames, bands): each band's mean over one spacing of the harmonics.
+
+    pitch: (frames,), in cycles per sample.
+    """
+    spacing = pitch[:, None].astype(np.float64) * FFT
+    centres = np.maximum(_CENTRES, spacing)  # under the first harmonic there is nothing to hear
+    low, high = centres - spacing / 2, np.minimum(centres + spacing / 2, FFT / 2)
+    sums = np.pad((np.exp(envelope) * np.diff(_EDGES)).cumsum(axis=1), ((0, 0), (1, 0)))
+    under, over = (_sample(sums, np.interp(end, _EDGES, range(len(_EDGES)))) for end in (low, high))
+    return np.log((over - under) / (high - low) + TINY).astype(np.float32)
+
+
+def warping(factors: np.ndarray | float) -> np.ndarray:
+    """The (bands, bands) matrix that moves each formant up by its band's factor, without blur."""
+    bands = np.arange(NATIVE.bands)
+    distance = bands[:, None] - np.interp(_CENTRES / factors, _CENTRES, bands)
+    lanczos = np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
+    return (lanczos / lanczos.sum(axis=0)).astype(np.float32)

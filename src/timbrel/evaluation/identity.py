@@ -1,0 +1,43 @@
+"""Whose voice it is, and which words it says. Each takes mono audio at `listeners.RATE`."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from timbrel.evaluation.listeners import RATE
+from timbrel.text.recognition import recogniser
+from timbrel.text.spelling import spoken
+
+
+@cache
+def _encoder() -> Any:
+    from resemblyzer import VoiceEncoder
+
+    return VoiceEncoder("cpu", verbose=False)
+
+
+def voice_print(samples: np.ndarray) -> np.ndarray:
+    """Resemblyzer's embedding, weighted by the length of the speech. Without speech it is 0."""
+    from resemblyzer import preprocess_wav
+
+    speech = preprocess_wav(samples) if samples.any() else samples[:0]
+    return _encoder().embed_utterance(speech) * len(speech) if len(speech) else np.zeros(256)
+
+
+def similarity(first: np.ndarray, second: np.ndarray) -> float | None:
+    """The cosine between two voice prints."""
+    sizes = np.linalg.norm(first) * np.linalg.norm(second)
+    return float(first @ second / sizes) if sizes else None
+
+
+def heard_words(samples: np.ndarray, whisper: str | None) -> str:
+    return recogniser(whisper)(samples, RATE) if samples.any() else ""
+
+
+def character_error_rate(heard: str, said: str) -> float | None:
+    """Over the words as spoken, so that case, punctuation and digits make no difference."""
+    from jiwer import cer
+
+    ours, theirs = (" ".join(word for word, _ in spoken(text)) for text in (heard, said))
+    return float(cer(theirs, ours)) if theirs else None

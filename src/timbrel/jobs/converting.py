@@ -1,0 +1,54 @@
+"""The job that converts voices."""
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from timbrel.jobs.ends import PIPE, Ends
+from timbrel.jobs.job import Job, absolute, noting_mono, planes
+from timbrel.runtime.converter import NOTICE, Converter
+from timbrel.text.transcripts import text_beside
+
+
+@dataclass(frozen=True, kw_only=True)
+class Convert(Job):
+    verb = NOTICE
+    voices: tuple[str, ...]
+    text: str | None = None
+    pitch: float = 0
+    keep_pitch: bool = False
+    recogniser: str | None = None
+
+    def _converter(self) -> Converter:
+        return self.load(
+            Converter,
+            "converter",
+            voice=self.voices,
+            pitch=self.pitch,
+            keep_pitch=self.keep_pitch,
+            recogniser=self.recogniser,
+        )
+
+    def anywhere(self) -> Self:
+        voices = self.voices if self._converter().reads_text else tuple(map(absolute, self.voices))
+        recogniser = self.recogniser and absolute(self.recogniser)
+        return replace(super().anywhere(), voices=voices, recogniser=recogniser)
+
+    def for_input(self, source: Path) -> Self:
+        if self.text is not None or source == PIPE or not self._converter().reads_text:
+            return self
+        return replace(self, text=text_beside(source))
+
+    def settings(self) -> object:
+        converter = self._converter()
+        converter.check_text(self.text)
+        voice = [zlib.crc32(each.tobytes()) for each in converter.voice.values()]
+        options = self.text, self.pitch, self.keep_pitch, self.recogniser
+        return converter.bundle.manifest.checksums, voice, options
+
+    def run(self, ends: Ends) -> None:
+        with ends.audio() as source:
+            converter = self._converter()
+            converted = planes(converter.blocks(noting_mono(source, ends), self.text))
+            ends.send_audio(converted, converter.rate, 1, replace(source.details, layout=None))

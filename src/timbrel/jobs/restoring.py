@@ -1,0 +1,73 @@
+"""The jobs that take faults out of speech, or put them in."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from timbrel.jobs.ends import Ends
+from timbrel.jobs.job import Job, absolute
+from timbrel.runtime.restorer import Restorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Restore(Job):
+    verb = "Restored"
+    strength: float = 1.0
+
+    def _restorer(self) -> Restorer:
+        return self.load(Restorer, "restorer", strength=self.strength)
+
+    def settings(self) -> object:
+        restorer = self._restorer()
+        return (
+            restorer.bundle.manifest.checksums,
+            restorer.vocoder.manifest.checksums,
+            self.strength,
+        )
+
+    def run(self, ends: Ends) -> None:
+        with ends.audio(once=True) as source:
+            restorer = self._restorer()
+            restored, rate = restorer.blocks(source, ends.live), restorer.output_rate(source.rate)
+            ends.send_audio(restored, rate, source.channels, source.details)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Age(Job):
+    verb = "Given another recording's sound"
+    like: str
+
+    def _transfer(self) -> Any:
+        from timbrel.runtime.transfer import Transfer
+
+        return self.load(Transfer, "restorer", like=Path(self.like))
+
+    def anywhere(self) -> Self:
+        return replace(super().anywhere(), like=absolute(self.like))
+
+    def settings(self) -> object:
+        return [each.round(2).tolist() for each in self._transfer().channel]
+
+    def run(self, ends: Ends) -> None:
+        with ends.audio() as source:
+            aged = self._transfer().blocks(source)
+            ends.send_audio(aged, source.rate, source.channels, source.details)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Degrade(Job):
+    verb = "Degraded"
+    faults: tuple[str, ...]
+    seed: int = 0
+
+    def settings(self) -> object:
+        from timbrel.degradations.named import checked_faults
+
+        return checked_faults(self.faults), self.seed
+
+    def run(self, ends: Ends) -> None:
+        from timbrel.degradations.named import degrade
+
+        with ends.audio() as source:
+            damaged = degrade(source, self.faults, self.seed)
+            ends.send_audio(damaged.blocks(), source.rate, source.channels, source.details)

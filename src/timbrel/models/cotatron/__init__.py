@@ -1,0 +1,1 @@
+"""Cotatron: a transcript, aligned with the speech, stands for what is said."""

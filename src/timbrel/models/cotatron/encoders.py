@@ -1,0 +1,99 @@
+"""The encoders of the text, of the speaker, and of what the text leaves out."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils import rnn
+
+from timbrel.models.cotatron.settings import Channels, CotatronSettings
+from timbrel.models.sequences import CENTRE, SPREAD, Conv, instance_norm, norm
+from timbrel.text.symbols import PAD, SYMBOLS
+
+
+class TextEncoder(nn.Module):
+    def __init__(self, settings: CotatronSettings) -> None:
+        super().__init__()
+        width = settings.text_width
+        self.table = nn.Embedding(len(SYMBOLS), width)
+        self.layers = nn.ModuleList(
+            nn.Sequential(
+                Conv(width, width, 5),
+                norm(settings.norm, width),
+                nn.ReLU(),
+                nn.Dropout(settings.text_dropout),
+            )
+            for _ in range(3)
+        )
+        self.lstm = None
+        if settings.text_lstm:
+            self.lstm = nn.LSTM(width, width // 2, batch_first=True, bidirectional=True)
+
+    def forward(self, symbols: Tensor) -> Tensor:
+        """(batch, symbols), padded with PAD -> (batch, symbols, width)."""
+        real = (symbols != PAD)[..., None]
+        x = own = self.table(symbols) * real
+        for layer in self.layers:
+            x = layer(x) * real
+        if self.lstm is None:
+            return x + own
+        if len(x) == 1:
+            return self.lstm(x)[0]
+        packed = rnn.pack_padded_sequence(x, real.sum((1, 2)).cpu(), True, enforce_sorted=False)
+        return rnn.pad_packed_sequence(self.lstm(packed)[0], True, total_length=x.shape[1])[0]
+
+
+class _Narrowing(nn.Module):
+    """Six 2-D convolutions that each halve the bands, and take `stride` frames as one."""
+
+    def __init__(self, channels: Channels, first_kernel: int, stride: int) -> None:
+        super().__init__()
+        self.stride = stride
+        self.convolutions = nn.ModuleList(
+            nn.Conv2d(inputs, outputs, kernel, (stride, 2), kernel // 2)
+            for (inputs, outputs), kernel in zip(
+                pairwise((1, *channels)), (first_kernel, *[3] * 5), strict=True
+            )
+        )
+        self.norms = nn.ModuleList(map(nn.BatchNorm2d, channels[:-1]))
+
+    def forward(self, envelope: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, channels, steps, bands), and which of those steps are `real`."""
+        x, real = ((envelope - CENTRE) / SPREAD)[:, None], real[:, None]
+        for convolution, after in zip(self.convolutions, [*self.norms, None], strict=True):
+            x, real = convolution(x * real), real[:, :, :: self.stride]
+            x = after(x).relu() if after else x
+        return x, real[:, 0]
+
+
+class SpeakerEncoder(nn.Module):
+    def __init__(self, channels: Channels, width: int, bands: int) -> None:
+        super().__init__()
+        self.narrowing = _Narrowing(channels, 3, stride=2)
+        self.recurrence = nn.GRU(channels[-1] * -(-bands // 64), width, batch_first=True)
+
+    def forward(self, envelope: Tensor, real: Tensor) -> Tensor:
+        """(batch, frames, bands), and 1 for `real` frames, (batch, frames, 1) -> (batch, width)."""
+        x, real = self.narrowing(envelope, real)
+        states = self.recurrence(x.transpose(1, 2).flatten(2))[0]
+        last = real - functional.pad(real, (0, 0, 0, 1))[:, 1:]
+        return (states * last).sum(1)
+
+
+class ResidualEncoder(nn.Module):
+    window: Tensor
+
+    def __init__(self, settings: CotatronSettings) -> None:
+        super().__init__()
+        self.narrowing = _Narrowing(settings.residual_channels, 7, stride=1)
+        self.head = nn.Linear(settings.residual_channels[-1], settings.residual)
+        window = torch.hann_window(settings.residual_smoothing, periodic=False)
+        self.register_buffer("window", (window / window.sum()).view(1, 1, -1, 1), False)
+
+    def forward(self, envelope: Tensor, real: Tensor) -> Tensor:
+        """(batch, steps, bands) -> (batch, steps, residual)."""
+        x = self.head(self.narrowing(envelope, real)[0].mean(3).transpose(1, 2))
+        x = instance_norm(x, real)[0].tanh() * real
+        margin = (self.window.shape[2] // 2, 0)
+        return functional.conv2d(x[:, None], self.window, padding=margin)[:, 0]

@@ -1,0 +1,1 @@
+"""Spectrograms and reports. Needs the `plot` extra."""

@@ -1,0 +1,1 @@
+"""English text, as Cotatron reads it."""

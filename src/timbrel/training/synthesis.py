@@ -1,0 +1,67 @@
+"""A vocoder network's outputs as samples, with gradients."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from timbrel.bundle import open_bundle
+from timbrel.documents import validate
+from timbrel.dsp import excitation
+from timbrel.dsp.arrays import pad
+from timbrel.dsp.envelope import common_input, mel_of_envelope
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.projection import project
+from timbrel.dsp.stft import istft, stft
+from timbrel.models.kinds import Described, build_network
+from timbrel.training.weights import starting_point
+
+MARGIN = (
+    FFT - HOP
+) // 2  # what frames span beyond the samples that a paper's vocoder makes of them
+
+
+def excited(
+    outputs: dict[str, Tensor], envelope: Tensor, spec: MelSpec, steps: int, position: np.ndarray
+) -> Tensor:
+    """(batch, samples), the whole span of the frames."""
+    phase = pad(excitation.cycles_between(outputs["pitch"]).cumsum(1), 1, 0) % 1
+    draft = excitation.draft(outputs["pitch"], phase, outputs["controls"], position)
+    return istft(project(draft, envelope.exp(), spec, steps))
+
+
+def waveforms(outputs: dict[str, Tensor]) -> list[Tensor]:
+    """From a paper's vocoder: (batch, samples) at the full rate, then at any lower ones."""
+    if "angle" not in outputs:
+        names = ("samples", "samples/2", "samples/4")
+        return [outputs[name].flatten(1) for name in names if name in outputs]
+    faded = istft(torch.polar(outputs["magnitude"], outputs["angle"]))
+    fade = istft(stft(torch.ones_like(faded[0])))
+    return [faded[:, MARGIN:-MARGIN] / fade[MARGIN:-MARGIN]]
+
+
+class FrozenVocoder:
+    """Any vocoder bundle. Gradients pass through it, and its weights stay as they are."""
+
+    def __init__(self, model: str, spec: MelSpec) -> None:
+        self.spec = open_bundle(model, "vocoder").convention(spec)
+        weights, settings = starting_point(model)
+        self.network = build_network(
+            validate({"network": settings}, Described, model).network, spec
+        )
+        self.network.load_state_dict(weights)
+        self.network.eval().requires_grad_(False)
+
+    def __call__(self, envelope: Tensor) -> Tensor:
+        """(batch, frames, bands) -> (batch, samples), the whole span of the frames."""
+        network, count = self.network.to(envelope.device), envelope.shape[1]
+        spare = -count % network.context.multiple
+        envelope = torch.cat([envelope, envelope[:, -1:].expand(-1, spare, -1)], dim=1)
+        if "pitch" in network.exported:
+            position = np.tile(np.arange(count + spare), (len(envelope), 1))
+            outputs = network(common_input(envelope, self.spec))
+            samples = excited(outputs, envelope, self.spec, 0, position)
+        else:
+            samples = waveforms(network(mel_of_envelope(envelope, self.spec)))[0]
+            samples = functional.pad(samples, (MARGIN, MARGIN))
+        return samples[:, : (count - 1) * HOP + FFT]

@@ -1,0 +1,141 @@
+"""SelfRemaster's ways of learning through its channel.
+
+basic: analysis, frozen synthesis and the channel together must give the damaged audio back.
+dual: that, and analysis must undo what the channel does to unrelated clean speech.
+pretraining: on simulated faults, each of analysis and the channel is given its true target.
+stepwise: as basic, first for the channel alone and then for analysis alone.
+"""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter1d
+from torch import Tensor
+
+from timbrel.dsp.channel import LEVEL, sounding_rms
+from timbrel.dsp.estimation import estimate_channel, spectrum_of
+from timbrel.dsp.melspec import FFT, HOP
+from timbrel.errors import TimbrelError
+from timbrel.models.network import Network
+from timbrel.models.remaster_paper import SelfRemaster
+from timbrel.models.selfremaster import Analysis
+from timbrel.training.corpus import RATE
+from timbrel.training.crops import Crops
+from timbrel.training.recipe import Recipe
+from timbrel.training.spectral import six_scale_distances
+from timbrel.training.synthesis import FrozenVocoder
+from timbrel.training.tasks.restorer import LEAD_IN, RestorerTask, Take
+from timbrel.training.tasks.task import Batch, Outcome, stacked
+
+EDGE = 6 * HOP  # samples at each end of a crop that lack context
+STUDIED = 16  # crops from which the compact channel gets its first values
+
+
+def _named(prefix: str, batch: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + key: rows for key, rows in batch.items()}
+
+
+class RemasterTask(RestorerTask):
+    modes = ("basic", "dual", "pretraining", "stepwise")
+
+    def __init__(self, recipe: Recipe, noise: Crops | None, clean: Crops | None) -> None:
+        super().__init__(recipe, noise)
+        if recipe.mode == "dual" and clean is None:
+            raise TimbrelError("dual learning needs a corpus of clean speech as --clean")
+        if not getattr(recipe.network, "channel", True):
+            raise TimbrelError(f"the mode {recipe.mode!r} needs network.channel = true")
+        self.clean, self.vocoder = clean, FrozenVocoder(recipe.synthesis, self.spec)
+        supervised = self.losses if recipe.mode in ("dual", "pretraining") else ()
+        self.losses = ("spectrum", "log_spectrum", *supervised)
+
+    def _recorded(self, crops: Crops, rng: Generator, frames: int) -> dict[str, np.ndarray]:
+        crop = crops.draw(rng, (frames - 1) * HOP + FFT, RATE / self.rate).samples
+        crop = crop * np.float32(LEVEL / self.level_of(crop))
+        return self.heard(crop, rng, at_start=False) | {"samples": crop}
+
+    def batch(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
+        data, mode = self.recipe.data, self.recipe.mode
+        batch = {"seed": np.array(rng.integers(2**62))}
+        if mode != "pretraining":
+            count = data.recorded or data.batch
+            batch |= _named(
+                "recorded/",
+                stacked([self._recorded(crops, rng, data.frames) for _ in range(count)]),
+            )
+        if mode in ("dual", "pretraining"):
+            takes = [self.take(self.clean or crops, rng) for _ in range(data.batch)]
+            faulty = [
+                self.damaged(take, self.clean or crops, rng) for take in takes[: self._replayed]
+            ]
+            batch |= _named("take/", stacked([take._asdict() for take in takes]))
+            batch["faulty"] = np.array(faulty, np.float32).reshape(-1, len(takes[0].samples))
+        return batch
+
+    @property
+    def _replayed(self) -> int:
+        """How many clean crops get simulated faults, and not the channel's."""
+        data = self.recipe.data
+        return data.batch if self.recipe.mode == "pretraining" else round(data.replay * data.batch)
+
+    @torch.no_grad()
+    def begin(self, network: Network, crops: Crops) -> None:
+        """A restorer that has no channel yet gets the one that its own results point to."""
+        if not isinstance(network, Analysis) or network.channel is None:
+            return
+        if any(weight.any() for weight in network.channel.parameters()):
+            return
+        rng, device = np.random.default_rng(self.recipe.seed), next(network.parameters()).device
+        crops_made = [self._recorded(crops, rng, self.recipe.data.frames) for _ in range(STUDIED)]
+        recorded = {
+            key: torch.from_numpy(rows).to(device) for key, rows in stacked(crops_made).items()
+        }
+        restored = self.vocoder(network(recorded["features"])["envelope"] + recorded["level"])
+        clean, damaged = (
+            each.cpu().numpy()[:, EDGE:-EDGE].ravel() for each in (restored, recorded["samples"])
+        )
+        network.channel.start_as(estimate_channel(clean, damaged, self._usual(clean, rng)))
+
+    def _usual(self, restored: np.ndarray, rng: Generator) -> np.ndarray | None:
+        """The long-term spectrum to expect of these speakers, were they recorded cleanly.
+
+        Its detail is clean speech's, since steady peaks are the channel's; its tilt is half theirs.
+        """
+        if self.clean is None:
+            return None
+        speech = np.concatenate([self.take(self.clean, rng).samples for _ in range(8 * STUDIED)])
+        usual = spectrum_of(speech * (sounding_rms(restored) / sounding_rms(speech)))
+        return usual + 0.5 * gaussian_filter1d(spectrum_of(restored) - usual, 20, mode="nearest")
+
+    def run(self, network: Network, batch: Batch) -> Outcome:
+        assert isinstance(network, Analysis | SelfRemaster)
+        rng = np.random.default_rng(int(batch["seed"]))
+        if self.recipe.mode == "pretraining":
+            pairs = self._pairs(batch, batch["faulty"], rng)
+            outputs = network(pairs["features"])
+            outcome = self.compared(outputs, pairs)
+            speech, wanted = batch["take/samples"][:, LEAD_IN:], batch["faulty"][:, LEAD_IN:]
+        else:
+            if self.recipe.mode == "stepwise" and network.training:
+                for name, weight in network.named_parameters():
+                    weight.requires_grad_(name.startswith("channel") == (self.progress < 0.5))
+            outputs, wanted = network(batch["recorded/features"]), batch["recorded/samples"]
+            speech = self.vocoder(outputs["envelope"] + batch["recorded/level"])
+            outcome = Outcome({})
+        again = network.degrade(speech, outputs)
+        if self.recipe.mode == "dual":
+            with torch.no_grad():
+                clean = batch["take/samples"][self._replayed :]
+                aged = network.degrade(clean, outputs, varied=True)
+            pairs = self._pairs(batch, torch.cat([batch["faulty"], aged]), rng)
+            outcome = self.compared(network(pairs["features"]), pairs)
+        outcome.losses |= six_scale_distances(again[:, EDGE:-EDGE], wanted[:, EDGE:-EDGE])
+        outcome.sounds = {"recorded": wanted, "restored": speech, "degraded again": again}
+        return outcome
+
+    def _pairs(self, batch: Batch, damaged: Tensor, rng: Generator) -> Batch:
+        fields = [batch[f"take/{name}"].cpu().numpy() for name in Take._fields]
+        takes = map(Take._make, zip(*fields, strict=True))
+        pairs = [self.pair(*each, rng) for each in zip(takes, damaged.cpu().numpy(), strict=True)]
+        return {
+            key: torch.from_numpy(rows).to(damaged.device) for key, rows in stacked(pairs).items()
+        }

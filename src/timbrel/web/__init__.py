@@ -1,0 +1,1 @@
+"""The local page. Needs the `web` extra."""

@@ -1,0 +1,157 @@
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import SAID, at_rate, db, lag, mel_error, noise, snr
+
+import timbrel
+from timbrel import TimbrelError
+from timbrel.runtime.reference import sampled_voices
+from timbrel.world import track_pitch
+
+
+def semitones(audio):
+    pitch = track_pitch(audio.samples, audio.rate, 0.01)
+    return 12 * np.log2(np.where(pitch > 0, pitch, np.nan))
+
+
+def contour(audio):
+    loudness = np.exp(timbrel.mel(audio).values / 2).sum(axis=0)
+    return loudness - loudness.mean()
+
+
+@pytest.fixture(scope="module")
+def michael():
+    return timbrel.load(sampled_voices()["michael"])
+
+
+@pytest.fixture(scope="module", params=["converter", "cotatron"])
+def convert(request):
+    converter = timbrel.Converter("michael", request.param)
+    return lambda audio, text=SAID: converter(audio, text if converter.reads_text else None)
+
+
+def test_pitch_moves_to_the_voice_and_keeps_its_melody(convert, speech, michael):
+    made, own = semitones(convert(speech)), semitones(speech)
+    assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(michael)), abs=1.5)
+    both = ~np.isnan(made + own)
+    assert np.corrcoef(made[both], own[both])[0, 1] > 0.8
+
+
+def test_duration_loudness_timing_and_pauses_are_the_inputs(convert, speech):
+    samples = np.pad(speech.samples, 24000) + noise(len(speech.samples) + 48000, 1e-4)
+    audio = at_rate(timbrel.Audio(0.1 * samples, 24000), 44100)
+    made = convert(audio)
+    assert made.duration == pytest.approx(audio.duration, abs=1e-4)
+    assert db(made.samples) == pytest.approx(db(audio.samples), abs=1)
+    assert db(made.samples[:20000]) < db(audio.samples[:36000]) + 3
+    assert abs(lag(contour(made), contour(audio))) <= 1
+    assert "Voice converted" in made.details.tags["comment"]
+
+
+def test_long_recording_comes_out_like_its_parts(convert, speech):
+    one = np.pad(speech.samples, (0, 12800 - len(speech.samples) % 256))
+    made = convert(timbrel.Audio(np.tile(one, 7), 24000), " ".join([SAID] * 7))
+    first, *rest = (timbrel.Audio(part, 24000) for part in np.split(made.samples, 7))
+    assert max(mel_error(part, first) for part in rest) < 0.3
+
+
+@pytest.mark.parametrize("count", [1, 300, 30000])
+def test_silence_of_any_length_stays_silent(count):
+    made = timbrel.Converter("heart")(timbrel.Audio(np.zeros(count), 24000))
+    assert len(made.samples) == count and abs(made.samples).max() < 1e-5
+
+
+@pytest.mark.parametrize("shift", [0, -3])
+def test_kept_pitch_moves_only_by_the_semitones(speech, shift):
+    made = timbrel.Converter("michael", pitch=shift, keep_pitch=True)(speech)
+    assert np.nanmedian(semitones(made) - semitones(speech)) == pytest.approx(shift, abs=0.3)
+
+
+def test_silences_in_the_voice_are_ignored(speech, michael):
+    short = michael.samples[: 5 * michael.rate]
+    voices = [timbrel.Audio(np.pad(short, each * michael.rate), michael.rate) for each in (0, 20)]
+    assert mel_error(*(timbrel.Converter(voice)(speech) for voice in voices)) < 0.2
+
+
+@pytest.mark.parametrize("samples", [np.zeros(48000), noise(48000, 0.1), "half a second"])
+def test_too_little_speech_is_no_voice(speech, samples):
+    samples = np.pad(speech.samples[8000:20000], 48000) if isinstance(samples, str) else samples
+    with pytest.raises(TimbrelError, match="at least a second"):
+        timbrel.Converter(timbrel.Audio(samples, 24000))
+
+
+def test_long_voice_needs_no_more_memory(speech, tmp_path):
+    peaks = []
+    for seconds in (30, 150):
+        timbrel.Audio(np.resize(speech.samples, 24000 * seconds), 24000).save(
+            tmp_path / f"{seconds}.wav"
+        )
+        tracemalloc.start()
+        timbrel.Converter(tmp_path / f"{seconds}.wav")
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.15 * peaks[0]
+
+
+def test_voice_may_be_files_or_their_folder(cli, phrase, michael):
+    phrase.save("in.wav")
+    for name, part in zip("ab", np.split(michael.samples[:192000], 2), strict=True):
+        timbrel.Audio(part, michael.rate).save(f"voice/{name}.wav")
+    ways = [
+        "in.wav --voice voice",
+        "in.wav --voice voice/a.wav voice/b.wav",
+        "--voice voice/a.wav --voice voice/b.wav in.wav",
+    ]
+    wanted = timbrel.Converter(["voice/a.wav", "voice/b.wav"])(phrase)
+    for way in ways:
+        assert cli("convert", *way.split(), "-o", "out.flac", "--overwrite").code == 0
+        made = timbrel.load("out.flac")
+        assert snr(made.samples, wanted.samples) > 40
+        assert "Voice converted by Timbrel" in made.details.tags["comment"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--voice nobody", "george"),
+        ("--voice a.wav --model cotatron", "by its name"),
+        ("--voice heart --text hello", "no text"),
+        ("--voice heart --pitch 99", "semitones"),
+        ("--voice heart --model restorer", "not a converter"),
+        ("--voice heart --model cotatron --text ...", "no words"),
+        ("--voice heart --model cotatron --whisper .", "Whisper"),
+    ],
+)
+def test_mistaken_arguments_are_named(cli, phrase, arguments, cause):
+    phrase.save("a.wav")
+    assert cli("convert", "a.wav", "-o", "b.wav", *arguments.split()).failed_with(cause)
+    assert not Path("b.wav").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Yes.", "Seven purple monkeys juggle loudly while Monday rushes by.", SAID * 3, SAID[:25]],
+)
+def test_transcript_that_does_not_fit_is_an_error(speech, text):
+    with pytest.raises(TimbrelError, match="does not fit"):
+        timbrel.Converter("heart", "cotatron")(speech, text)
+
+
+def test_transcript_comes_from_the_option_or_the_file_beside_or_whisper(cli, speech):
+    speech.save("in/a.wav")
+    command = "convert", "in/a.wav", "--model", "cotatron", "--voice", "Heart", "-o"
+    assert cli(*command, "heard.wav", "--whisper", "openai/whisper-tiny").code == 0
+    assert cli(*command, "given.wav", "--text", SAID).code == 0
+    Path("in/a.TXT").write_text(f"\r\n{SAID.upper()}\r\n", "utf-8-sig")
+    assert cli(*command, "out", "--whisper", "unused").code == 0
+    heard, given, beside = map(timbrel.load, ("heard.wav", "given.wav", "out/a.wav"))
+    assert np.array_equal(given.samples, beside.samples) and mel_error(heard, given) < 0.25
+    Path("in/a.TXT").write_text(f"Oh, {SAID}")
+    assert "--overwrite" in cli(*command, "out", "--whisper", "unused").err
+
+
+def test_voices_are_listed_and_each_has_a_recording(cli):
+    names = [line.split()[0] for line in cli("voices").out.splitlines()]
+    assert len(names) >= 8 and names == list(sampled_voices())
