@@ -2,6 +2,7 @@
 
 python run.py restore examples/old-tape.mp3 -o restored.flac   # any `timbrel` command; no PyTorch
 python run.py test [PYTEST ARGUMENTS]                          # the linters, then the tests
+python run.py lint                                             # the linters alone
 """
 
 import os
@@ -28,16 +29,12 @@ def environment(name: str, extras: str = "") -> Path:
 
 
 def main(arguments: list[str]) -> int:
-    if arguments[:1] != ["test"]:
+    if arguments[:1] not in (["test"], ["lint"]):
         return subprocess.call([environment(".venv") / "timbrel", *arguments])
     programs = environment(".venv-dev", "[dev]")
-    for program, *options in (
-        ["ruff", "check"],
-        ["ruff", "format", "--check"],
-        ["mypy"],
-        ["lint-imports"],
-        ["pytest", *arguments[1:]],
-    ):
+    linters = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
+    tests = [["pytest", *arguments[1:]]] if arguments[0] == "test" else []
+    for program, *options in linters + tests:
         if code := subprocess.call([programs / program, *options], cwd=ROOT):
             return code
     return 0

@@ -8,10 +8,7 @@ from scipy.signal import correlate
 import timbrel
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-SAID = (
-    "This voice is synthetic and so is the damage. "
-    "Six boxes of tapes sat in the cellar for 50 years."
-)
+SAID = (EXAMPLES / "clean.txt").read_text().strip()
 COMMAND = [sys.executable, "-m", "timbrel"]
 
 

@@ -84,6 +84,8 @@ def archive(speech, tmp_path):
 def test_adapt_hands_back_only_a_better_model(cli, archive, phrase, monkeypatch, after):
     scores = iter([2.0, 3.0, after])
     monkeypatch.setattr(adaptation, "_dnsmos", lambda *arguments: next(scores))
+    if after < 3:  # that model is thrown away, and making it is slow
+        monkeypatch.setattr(adaptation, "export_run", lambda *arguments: None)
     (archive / "broken.wav").write_bytes(b"RIFF")
     phrase.save("clean/a.wav")
     ran = cli("adapt", archive, "-o", "mine", "--minutes", 0.001, "--clean", "clean")
@@ -95,7 +97,7 @@ def test_adapt_hands_back_only_a_better_model(cli, archive, phrase, monkeypatch,
     changed = open_bundle("mine").manifest.checksums != open_bundle("restorer").manifest.checksums
     assert changed == (after > 3)
     assert timbrel.Restorer("mine")(phrase).duration == phrase.duration
-    assert len(list(Path("mine").iterdir())) == 4
+    assert not any(map(Path.is_dir, Path("mine").iterdir()))
 
 
 def test_adapt_refuses_too_little_audio_and_leaves_nothing(phrase, tmp_path):

@@ -73,6 +73,8 @@ def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path
     job = "restore" if name == "restorer" else "resynth"
     assert cli(job, "in.wav", "-o", "out.wav", "--model", "mine").code == 0
     assert timbrel.load("out.wav").duration == pytest.approx(phrase.duration, abs=1e-4)
+    if name.startswith("avocodo"):
+        assert cli("plot", "in.wav", "--show", "stages", "--model", "mine").code == 0
     assert "4 steps" in cli("models", "mine").out
 
 

@@ -18,6 +18,7 @@ MANIFEST, WEIGHTS, GRAPH, CARD = "manifest.json", "weights.safetensors", "graph.
 SHIPPED = Path(__file__).with_name("pretrained")
 SPEECH = SHIPPED / "speech"  # synthetic recordings of the named voices
 ALIGNER = "aligner.onnx"  # Cotatron's second graph
+ATTENTION = "attention.onnx"  # one step of a Tacotron aligner, which ALIGNER then only begins
 STREAM = "stream.onnx"  # the same network as GRAPH, carrying its state from block to block
 
 Job = Literal["vocoder", "restorer", "converter"]

@@ -12,5 +12,5 @@ class Context:
 
     @property
     def ahead(self) -> int:
-        """`future`, rounded up to whole strides."""
-        return -(-self.future // self.stride) * self.stride
+        """How far past its end a block of whole strides reaches."""
+        return self.future - (self.stride - 1)

@@ -79,7 +79,7 @@ class WindowedAttention(nn.Module):
             seen = with_past(own, self.window, axis=2)
         else:
             seen = torch.cat([with_past(own, 1)[:, :-1], own], dim=2)
-        key, value = seen.chunk(2, dim=3)
+        key, value = seen.split([width, width], dim=3)
         query, key, value = (
             part.reshape(-1, part.shape[2], self.heads, width // self.heads).transpose(1, 2)
             for part in (query, key, value)

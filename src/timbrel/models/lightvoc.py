@@ -95,7 +95,7 @@ class ExcitedLightVoc(Network):
         hints = torch.cat([self.expand(x).unflatten(2, (-1, self.HINTS)), _paired(ripple)], 3)
         mixed = cells(self.mix(image((local + self.hints_in(hints)).relu())))
         parts = self.head(mixed.relu() + local).float()
-        pulse, turn, noise = parts[..., 2:].transpose(2, 3).chunk(3, dim=2)
+        pulse, turn, noise = parts[..., 2:].transpose(2, 3).split([excitation.SUBFRAMES] * 3, dim=2)
 
         gain = _subframes(_paired(envelope).mean(3)) + _bounded(pulse)
         noise = _bounded(2 * noise - 1)

@@ -31,6 +31,7 @@ from timbrel.runtime.workers import Workers
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
+LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
@@ -65,7 +66,7 @@ class Remaster:
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
         blend = partial(_blend, spec=self._spec)
         self._stages = Chain(
-            *([Gathered()] if live else []),
+            *([Gathered(LIVE_WAIT)] if live else []),
             self._listen,
             *finding,
             analysis.stage(workers, live),

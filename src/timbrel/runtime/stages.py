@@ -11,7 +11,6 @@ from timbrel.runtime.workers import Workers
 
 CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
 STEP_FRAMES = 256  # with more, attention within the block costs more than is saved
-GATHERED_FRAMES = 6
 
 Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
 Stage = Callable[[Frames], Frames]
@@ -103,7 +102,7 @@ class Stepped:
 
     def __init__(self, work: Stage, state: np.ndarray, context: Context) -> None:
         self._work, self._state, self._context = work, state, context
-        self.future = context.ahead + context.stride - 1
+        self.future = context.future
         self._held: Frames = {}
 
     def __call__(self, frames: Frames) -> Frames:
@@ -127,14 +126,13 @@ class Stepped:
 class Gathered:
     """Lets frames on only when there are enough to be worth the cost of a call to each stage."""
 
-    future = GATHERED_FRAMES - 1
-
-    def __init__(self) -> None:
+    def __init__(self, longest_wait: int) -> None:
+        self.future = longest_wait  # in frames
         self._held: Frames = {}
 
     def __call__(self, frames: Frames) -> Frames:
         frames = joined([self._held, frames])
-        enough = length(frames) >= GATHERED_FRAMES
+        enough = length(frames) > self.future
         self._held = {} if enough else {name: rows.copy() for name, rows in frames.items()}
         return frames if enough else {}
 

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from timbrel.audio.source import Source
-from timbrel.bundle import ALIGNER, Bundle, open_bundle
+from timbrel.bundle import ALIGNER, ATTENTION, Bundle, open_bundle
 from timbrel.dsp.melspec import HOP
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
@@ -42,6 +42,20 @@ class Transcribed:
         self.pitch_range = PitchRange(*list(known.values())[number])
         self.aligner, self.rate = Session(bundle, ALIGNER, device), bundle.convention().rate
         self.whisper = None if whisper is None else str(whisper)
+        attends = ATTENTION in bundle.manifest.checksums
+        self._attention = Session(bundle, ATTENTION, device) if attends else None
+
+    def scores(self, features: np.ndarray, symbols: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each step's (steps, symbols) log scores, and the (steps,) best that any sound has."""
+        found = self.aligner.run({"features": features, "symbols": symbols})
+        if not self._attention:
+            return found["scores"], found["best"]
+        rows = []
+        for frame in found.pop("given"):
+            step = self._attention.run(found | {"features": frame[None]})
+            found |= {"state": step["next_state"], "weights": np.exp(step["scores"])}
+            rows.append(step["scores"])
+        return np.stack(rows), np.max(rows, axis=1)
 
     def reading(self, text: str | None) -> "Reading":
         return Reading(self, text)
@@ -68,11 +82,11 @@ class Reading:
             if last and len(said) < len(self._left):
                 raise self._misfit("it has more words than are said")
         symbols = sequence(said)
-        found = self._model.aligner.run({"features": padded, "symbols": symbols})
-        path = best_path(found["scores"], symbols, whole=last or self._left is None)
+        scores, best = self._model.scores(padded, symbols)
+        path = best_path(scores, symbols, whole=last or self._left is None)
         if path is None:
             raise self._misfit("it has more words than are said")
-        shortfall = found["best"] - found["scores"][range(len(path)), path]
+        shortfall = best - scores[range(len(path)), path]
         self._check(shortfall, sounding[:: len(padded) // len(path)])
         self._frames += length(passage)
         if self._left is not None:

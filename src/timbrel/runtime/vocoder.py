@@ -15,11 +15,13 @@ from timbrel.files import PathLike
 from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
-from timbrel.runtime.stages import Chain, Frames, Gathered, cut, joined, length
+from timbrel.runtime.stages import Chain, Frames, Gathered, Stage, cut, joined, length
 from timbrel.runtime.synthesis import LEAD_IN, PROJECTION_STEPS, Quality, synthesis
 from timbrel.runtime.workers import Device, Workers, serial_blas
 
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
+# A live stream gathers frames, which is faster, for as long as its latency stays within these.
+LATENCY_S, LONGEST_WAIT = {"fast": 0.2, "balanced": 0.3, "best": 10}, 8
 
 
 class Vocoder:
@@ -35,7 +37,7 @@ class Vocoder:
         self.bundle = open_bundle(model, "vocoder")
         if quality not in PROJECTION_STEPS:
             raise TimbrelError(f"no quality {quality!r}; choose from {', '.join(PROJECTION_STEPS)}")
-        self.steps = PROJECTION_STEPS[quality]
+        self.quality, self.steps = quality, PROJECTION_STEPS[quality]
         self.workers = Workers(threads)
         self.session = Session(self.bundle, device=device)
 
@@ -101,15 +103,17 @@ class VocoderStream:
     def __init__(self, vocoder: Vocoder, spec: MelSpec, live: bool) -> None:
         outputs, workers = vocoder.bundle.manifest.outputs, vocoder.workers
         self.spec, self.rate = spec, spec.rate
-        stages = Chain(
-            *([Gathered()] if live else []),
+        stages: list[Stage] = [
             *([self._common_input] if "pitch" in outputs else []),
             vocoder.session.stage(workers, live),
             *synthesis(outputs, spec, vocoder.steps, workers),
-        )
+        ]
         early = HOP // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
-        self.latency = ((stages.future + 1) * HOP - spec.pad + early) / spec.rate
-        self._rendering, self._frames = Rendering(stages, spec, early), 0
+        lag = (Chain(*stages).future + 1) * HOP - spec.pad + early
+        spare = int(LATENCY_S[vocoder.quality] * spec.rate - lag) // HOP
+        wait = min(max(spare, 0), LONGEST_WAIT) if live else 0
+        self.latency = (lag + wait * HOP) / spec.rate
+        self._rendering, self._frames = Rendering(Chain(Gathered(wait), *stages), spec, early), 0
         self._nothing = np.zeros((0, spec.bands), np.float32)
 
     def _common_input(self, frames: Frames) -> Frames:

@@ -76,7 +76,10 @@ def build_graph(network: Network, function: Graph, stored_weights: bytes) -> byt
     nodes = [*casts, *graph.node]
     del graph.node[:]
     graph.node.extend(nodes)
+    del graph.value_info[:]  # after a recurrent layer these hold the example's own length
+    for output in graph.output:
+        output.type.tensor_type.ClearField("shape")
     # The exporter's notes hold source paths of the machine that ran it.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
+    for part in (graph, *graph.node, *graph.input, *graph.output):
         del part.metadata_props[:]
     return model.SerializeToString()

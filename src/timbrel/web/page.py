@@ -56,8 +56,10 @@ def _run(job: Job, upload: str, ending: str, folder: Path, progress: gr.Progress
     return [str(item.output), str(item.output), str(picture)]
 
 
-def _audio(label: str) -> gr.Audio:
-    return gr.Audio(label=label, sources=["upload", "microphone"], type="filepath", buttons=[])
+def _audio(label: str, name: str) -> gr.Audio:
+    return gr.Audio(
+        label=label, sources=["upload", "microphone"], type="filepath", buttons=[], elem_id=name
+    )
 
 
 def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Blocks:
@@ -91,7 +93,7 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
         )
         with gr.Row():
             with gr.Column():
-                before = _audio("Before")
+                before = _audio("Before", "before")
                 with gr.Tab("Restore"):
                     strength = gr.Slider(0, 1, 1, step=0.05, label="Strength")
                     restoring = gr.Button("Restore it", variant="primary")
@@ -99,12 +101,12 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
                     gr.Markdown("Use only voices whose owners agree.")
                     names = list(sampled_voices())
                     name = gr.Radio([*names, OWN_VOICE], value=names[0], label="Voice")
-                    own = _audio("A few seconds of a voice")
+                    own = _audio("A few seconds of a voice", "voice")
                     own.input(lambda: OWN_VOICE, None, name)
                     pitch = gr.Slider(-12, 12, 0, step=1, label="Pitch, in semitones")
                     converting = gr.Button("Convert it", variant="primary")
                 with gr.Tab("Make it sound old"):
-                    like = _audio("An old recording")
+                    like = _audio("An old recording", "like")
                     ageing = gr.Button("Give it that sound", variant="primary")
             with gr.Column():
                 problem = gr.HTML()

@@ -1,6 +1,7 @@
 """The encoders of the text, of the speaker, and of what the text leaves out."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -38,10 +39,28 @@ class TextEncoder(nn.Module):
             x = layer(x) * real
         if self.lstm is None:
             return x + own
-        if len(x) == 1:
-            return self.lstm(x)[0]
+        if torch.onnx.is_in_onnx_export():
+            return _as_onnx(self.lstm, x)
         packed = rnn.pack_padded_sequence(x, real.sum((1, 2)).cpu(), True, enforce_sorted=False)
         return rnn.pad_packed_sequence(self.lstm(packed)[0], True, total_length=x.shape[1])[0]
+
+
+def _as_onnx(layer: nn.LSTM | nn.GRU, x: Tensor) -> Tensor:
+    """One layer, on one item, as ONNX's own operator. PyTorch's export would fix the length."""
+    size, ways = layer.hidden_size, ("", "_reverse")[: 1 + layer.bidirectional]
+    order = (0, 3, 1, 2) if isinstance(layer, nn.LSTM) else (1, 0, 2)  # of ONNX's gates
+
+    def gates(name: str) -> Tensor:
+        weights = torch.stack([getattr(layer, f"{name}_l0{way}") for way in ways])
+        return torch.cat([weights[:, gate * size : (gate + 1) * size] for gate in order], dim=1)
+
+    bias = torch.cat([gates("bias_ih"), gates("bias_hh")], dim=1)
+    settings: dict[str, Any] = {"linear_before_reset": 1} if isinstance(layer, nn.GRU) else {}
+    settings |= {"hidden_size": size, "direction": ("forward", "bidirectional")[len(ways) - 1]}
+    inputs = x.transpose(0, 1), gates("weight_ih"), gates("weight_hh"), bias
+    shape = x.shape[1], len(ways), 1, size
+    states = torch.onnx.ops.symbolic(layer.mode, inputs, settings, dtype=x.dtype, shape=shape)
+    return states.reshape(1, -1, len(ways) * size)
 
 
 class _Narrowing(nn.Module):
@@ -76,7 +95,8 @@ class SpeakerEncoder(nn.Module):
     def forward(self, envelope: Tensor, real: Tensor) -> Tensor:
         """(batch, frames, bands), and 1 for `real` frames, (batch, frames, 1) -> (batch, width)."""
         x, real = self.narrowing(envelope, real)
-        states = self.recurrence(x.transpose(1, 2).flatten(2))[0]
+        x, exporting = x.transpose(1, 2).flatten(2), torch.onnx.is_in_onnx_export()
+        states = _as_onnx(self.recurrence, x) if exporting else self.recurrence(x)[0]
         last = real - functional.pad(real, (0, 0, 0, 1))[:, 1:]
         return (states * last).sum(1)
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from timbrel.bundle import ALIGNER, GRAPH
+from timbrel.bundle import ALIGNER, ATTENTION, GRAPH
 from timbrel.context import Context
 from timbrel.models.cotatron.encoders import ResidualEncoder, TextEncoder
 from timbrel.models.cotatron.listener import Listener
@@ -41,7 +41,7 @@ class Unit(nn.Module):
         self.convolution = Conv(inputs, outputs, 3, dilation)
 
     def forward(self, x: Tensor, voice: Tensor, real: Tensor) -> Tensor:
-        scale, shift = self.condition(voice).chunk(2, dim=2)
+        scale, shift = self.condition(voice).split([x.shape[2]] * 2, dim=2)
         return self.convolution(functional.leaky_relu(self.norm(x) * scale + shift, 0.2) * real)
 
 
@@ -115,9 +115,20 @@ class Cotatron(Network):
             "voice": torch.zeros(1, dtype=torch.int64),
         }
         axes = {"features": ("frames",), "symbols": ("symbols",), "alignment": ("steps", "symbols")}
-        return {
-            GRAPH: Graph(self.forward, both | more, self.exported, axes, self.context.multiple),
-            ALIGNER: Graph(self.align, both, ("scores", "best"), axes, self.context.multiple),
+        multiple, aligner = self.context.multiple, self.aligner
+        graphs = {GRAPH: Graph(self.forward, both | more, self.exported, axes, multiple)}
+        if isinstance(aligner, Listener):
+            return graphs | {ALIGNER: Graph(self.align, both, ("scores", "best"), axes, multiple)}
+
+        def begin(features: Tensor, symbols: Tensor) -> dict[str, Tensor]:
+            return aligner.begin(features, self.text_encoder(symbols), features[..., :1] * 0 + 1)
+
+        carried, begun = ("memory", "state", "weights"), begin(*both.values())
+        step = {"features": features[:, :1]} | {name: begun[name].detach() for name in carried}
+        by_symbol = dict.fromkeys(("memory", "weights"), ("symbols",))
+        return graphs | {
+            ALIGNER: Graph(begin, both, ("given", *carried), axes, multiple),
+            ATTENTION: Graph(aligner.attend, step, ("scores", "next_state"), by_symbol, 1),
         }
 
     def align(self, features: Tensor, symbols: Tensor, real: Tensor | None = None) -> dict:

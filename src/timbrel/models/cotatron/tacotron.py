@@ -52,10 +52,10 @@ class DynamicAttention(nn.Module):
         moves = betabinom.pmf(TAPS // 2 - torch.arange(TAPS), 10, 0.1, 0.9)
         self.register_buffer("prior", torch.tensor(moves, dtype=torch.float32), False)
 
-    def forward(self, state: Tensor, previous: Tensor, barred: Tensor) -> Tensor:
+    def forward(self, state: Tensor, previous: Tensor, barred: Tensor | int) -> Tensor:
         """The log of the next (batch, symbols) weights. `barred` is added before the softmax."""
         padded = functional.pad(previous, (TAPS // 2, TAPS // 2))
-        near = torch.stack([padded[:, tap : tap + previous.shape[1]] for tap in range(TAPS)], dim=2)
+        near = torch.stack([padded[:, tap : tap + 1 - TAPS or None] for tap in range(TAPS)], dim=2)
         dynamic = near @ self.dynamic(state).unflatten(1, (TAPS, FILTERS))
         hidden = (self.static_out(self.static(near)) + self.dynamic_out(dynamic)).tanh()
         prior = (near * self.prior).sum(2).clamp(min=1e-8).log()
@@ -85,45 +85,58 @@ class Tacotron(nn.Module):
             self.postnet.extend(nn.Sequential(*layers))
         self.postnet.append(Conv(width, bands, 5))
 
+    def begin(self, mel: Tensor, text: Tensor, real: Tensor) -> dict[str, Tensor]:
+        """The `speaker`, the `memory`, each step's `given` frame, and `attend`'s first state."""
+        speaker = self.speaker_encoder(mel, real)
+        memory = torch.cat([text, speaker[:, None].expand(-1, text.shape[1], -1)], dim=2).float()
+        width = 2 * self.attention_cell.hidden_size + memory.shape[2]
+        return {
+            "speaker": speaker,
+            "memory": memory,
+            "given": torch.cat([self.first_frame.expand(len(mel), 1, -1), mel[:, :-1]], dim=1),
+            "state": memory.new_zeros(len(mel), width),
+            "weights": torch.ones_like(memory[..., 0]).cumsum(1).eq(1).float(),
+        }
+
+    def _parts(self, state: Tensor) -> list[Tensor]:
+        """The attention cell's hidden state and its cell, then the context."""
+        width = self.attention_cell.hidden_size
+        return [state[:, :width], state[:, width : 2 * width], state[:, 2 * width :]]
+
+    def attend(
+        self,
+        frame: Tensor,
+        memory: Tensor,
+        state: Tensor,
+        weights: Tensor,
+        barred: Tensor | int = 0,
+    ) -> dict[str, Tensor]:
+        """One step: the log attention as `scores`, and the `next_state`. frame: (batch, 1, bands)."""
+        *cell, context = self._parts(state)
+        cell = self.attention_cell.advance(torch.cat([self.prenet(frame[:, 0]), context], 1), cell)
+        scores = self.attention(cell[0], weights, barred)
+        context = (scores.exp()[:, None] @ memory)[:, 0].float()
+        return {"scores": scores, "next_state": torch.cat([*cell, context], dim=1)}
+
     def forward(
         self, mel: Tensor, symbols: Tensor, text: Tensor, real: Tensor
     ) -> dict[str, Tensor]:
-        """scores: (batch, frames, symbols), the log attention; best: its most at each frame.
-
-        In training also the mel `before` and `after` the postnet, and `speaker` logits.
+        """scores: (batch, frames, symbols), the log attention; the mel `before` and `after` the
+        postnet; and `speaker` logits.
         """
-        speaker = self.speaker_encoder(mel, real)
-        memory = torch.cat([text, speaker[:, None].expand(-1, text.shape[1], -1)], dim=2).float()
-        barred = (symbols == PAD) * -1e4
-        given = torch.cat([self.first_frame.expand(len(mel), 1, -1), mel[:, :-1]], dim=1)
-
-        def attend(state: list[Tensor], frame: Tensor) -> tuple[list[Tensor], Tensor]:
-            *cell, context, weights = state
-            cell = self.attention_cell.advance(torch.cat([self.prenet(frame), context], 1), cell)
-            scores = self.attention(cell[0], weights, barred)
-            weights = scores.exp()
-            return [*cell, (weights[:, None] @ memory)[:, 0].float(), weights], scores
-
-        zeros = [memory.new_zeros(len(mel), self.attention_cell.hidden_size) for _ in range(4)]
-        state = [*zeros[:2], memory[:, 0] * 0, (symbols * 0 + 1).cumsum(1).eq(1).float()]
-        if torch.compiler.is_exporting():
-            from torch._higher_order_ops import scan  # ONNX's loop has no public form yet
-
-            scores = scan(attend, state, given.transpose(0, 1))[1].transpose(0, 1)
-            return {"scores": scores, "best": scores.amax(2)}
-
-        cell, rows, made = zeros[2:], [], [given[:, 0]]
+        speaker, memory, given, state, weights = self.begin(mel, text, real).values()
+        cell, rows, made = self._parts(state)[:2], [], [given[:, 0]]
         for frame in given.unbind(1):
-            state, scores = attend(
-                state, made[-1] if self.training and torch.rand(()) < 0.5 else frame
-            )
-            cell = self.decoder_cell.advance(torch.cat([state[0], state[2]], 1), cell)
-            made.append(self.projection(torch.cat([cell[0], state[2]], 1)).float())
-            rows.append(scores)
+            frame = made[-1] if self.training and torch.rand(()) < 0.5 else frame
+            step = self.attend(frame[:, None], memory, state, weights, (symbols == PAD) * -1e4)
+            state, weights = step["next_state"], step["scores"].exp()
+            hidden, _, context = self._parts(state)
+            cell = self.decoder_cell.advance(torch.cat([hidden, context], 1), cell)
+            made.append(self.projection(torch.cat([cell[0], context], 1)).float())
+            rows.append(step["scores"])
         scores, before = torch.stack(rows, 1), torch.stack(made[1:], 1) * real
         return {
             "scores": scores,
-            "best": scores.amax(2),
             "before": before,
             "after": before + self.postnet(before).float(),
             "speaker": self.voice_head(self.classifier(speaker)).float(),
