@@ -56,7 +56,7 @@ def _depth(stream: AudioStream) -> Depth:
         return "float"
     if codec.startswith("pcm_s32"):
         return "32"
-    return "24" if stream.format.name.startswith("s32") else "16"
+    return "24" if stream.format and stream.format.name.startswith("s32") else "16"
 
 
 def read_details(container: InputContainer, stream: AudioStream) -> Details:

@@ -87,7 +87,7 @@ def _copy_picture(
 
     def rebound() -> Iterator[av.Packet]:
         for packet in media.demux():
-            if packet.size and packet.stream.index in copies:
+            if packet.size and packet.stream and packet.stream.index in copies:
                 packet.stream = copies[packet.stream.index]
                 yield packet
 

@@ -1,6 +1,6 @@
 """What the trainer and the exporter need to know of any network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -17,7 +17,7 @@ class Graph(NamedTuple):
     function: Callable[..., dict[str, Tensor]]
     inputs: dict[str, Tensor]  # examples, each a batch of one
     outputs: tuple[str, ...]
-    axes: dict[str, tuple[str, ...]]  # the names of each input's axes that vary, from axis 1 on
+    axes: Mapping[str, tuple[str, ...]]  # the names of each input's axes that vary, from axis 1 on
     multiple: int  # of which any count of frames must be
 
 

@@ -58,7 +58,7 @@ class Converter:
         self._session = Session(self.bundle, device=device)
         self._vocoder = Vocoder(threads=threads, device=device)
         self._ears = self._vocoder.session if network["source_filter"] else None
-        voices = list(voice) if isinstance(voice, list | tuple) else [voice]
+        voices = [voice] if isinstance(voice, str) or not isinstance(voice, Sequence) else [*voice]
         if not voices:
             raise TimbrelError("no voice was given")
         self._transcribed, target = None, None

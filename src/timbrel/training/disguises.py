@@ -11,7 +11,7 @@ from timbrel.runtime.hearing import FLOOR
 BANDS = NATIVE.bands
 
 
-def _curve(rng: Generator, knots: int) -> np.ndarray:
+def _curve(rng: Generator, knots: int | np.integer) -> np.ndarray:
     """(BANDS,): a random smooth curve of about unit spread."""
     return np.interp(np.linspace(0, knots - 1, BANDS), range(knots), rng.standard_normal(knots))
 

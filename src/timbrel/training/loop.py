@@ -145,7 +145,7 @@ def _earlier_state(run: Path, identity: dict[str, Any]) -> dict[str, Any] | None
     """The run's checkpoint, or None for a new run. Anything in between is an error."""
     if not run.exists() or all(path.name.startswith(".") for path in run.iterdir()):
         return None
-    state = {"clean": []} | checkpoint.load_checkpoint(run)
+    state: dict[str, Any] = {"clean": []} | checkpoint.load_checkpoint(run)
     state["recipe"] = Recipe.model_validate(state["recipe"]).model_dump(mode="json")
     for key, value in identity.items():
         if state[key] != value and (key != "init" or value):

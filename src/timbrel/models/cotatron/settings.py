@@ -12,10 +12,10 @@ Channels = tuple[int, int, int, int, int, int]
 
 class TacotronSettings(Settings):
     kind: Literal["tacotron"] = "tacotron"
-    width: int = Field(512, gt=0)  # of the LSTMs and the postnet
-    prenet: int = Field(256, gt=0)
-    attention: int = Field(128, gt=0)
-    speaker: int = Field(256, gt=0)
+    width: int = Field(default=512, gt=0)  # of the LSTMs and the postnet
+    prenet: int = Field(default=256, gt=0)
+    attention: int = Field(default=128, gt=0)
+    speaker: int = Field(default=256, gt=0)
     speaker_channels: Channels = (32, 32, 64, 64, 128, 128)
 
 

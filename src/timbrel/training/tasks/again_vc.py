@@ -45,7 +45,7 @@ class AgainTask(Task):
         start = int(rng.integers(max(1, len(heard) - data.frames)))
         wanted = _wrapped(heard, start, data.frames)
         if data.reference_frames:
-            start += data.frames + rng.integers(max(1, len(heard) - round(90 * seconds)))
+            start += data.frames + int(rng.integers(max(1, len(heard) - round(90 * seconds))))
             reference = _wrapped(heard, start, data.reference_frames)
         else:
             reference = np.roll(wanted, data.frames // 2, axis=0)

@@ -55,7 +55,7 @@ class RemasterTask(RestorerTask):
 
     def batch(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
         data, mode = self.recipe.data, self.recipe.mode
-        batch = {"seed": np.array(rng.integers(2**62))}
+        batch: dict[str, np.ndarray] = {"seed": np.array(rng.integers(2**62))}
         if mode != "pretraining":
             count = data.recorded or data.batch
             batch |= _named(
