@@ -17,11 +17,13 @@ from timbrel.errors import TimbrelError, about
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
 from timbrel.runtime.hearing import PAUSE, features, hear
+from timbrel.runtime.melody import voiced_octaves
 from timbrel.runtime.passages import QUIETER, SILENT, frames_of
 from timbrel.runtime.session import Session
 
 Recording = Source | PathLike
 RUN, MOST_RUNS = 128, 16  # frames heard together, and runs kept: about 22 seconds in all
+STEADY = 0.25  # nepers; the level of speech spreads by about 1, and that of a noise by 0.05
 MARGIN = 5  # frames of a pause that are kept beside speech
 
 
@@ -78,8 +80,9 @@ def reference_features(
             start += len(envelope)
     seconds = len(chosen) * HOP / spec.rate
     if seconds >= 1:
-        heard = features(hear(np.concatenate(kept), vocoder), 0)
-        if not vocoder or (heard[:, -1] > 0.8).sum() >= 20:
-            return heard
-        seconds = 0  # nothing in it is voiced
+        heard = hear(np.concatenate(kept), vocoder)
+        rows = features(heard, 0)
+        if heard["level"].std() > STEADY and (not vocoder or len(voiced_octaves(rows)) >= 20):
+            return rows
+        seconds = 0  # it is a steady sound, or nothing in it is voiced
     raise TimbrelError(f"the voice holds {seconds:.1f} s of speech; give at least a second of it")

@@ -82,7 +82,8 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
                 words = printable(str(error).replace(str(folder), ""))
                 problem = f'<p role="alert"><b>That did not work:</b> {html.escape(words)}.</p>'
                 return [problem, None, gr.update(value=None, interactive=False), None]
-            return ["", sound, gr.update(value=file, interactive=True), picture]
+            ready = f'<p role="status">Ready: {html.escape(printable(Path(file).name))}</p>'
+            return [ready, sound, gr.update(value=file, interactive=True), picture]
 
         return act
 
@@ -109,7 +110,7 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
                     like = _audio("An old recording", "like")
                     ageing = gr.Button("Give it that sound", variant="primary")
             with gr.Column():
-                problem = gr.HTML()
+                outcome = gr.HTML()
                 after = gr.Audio(label="After", interactive=False, buttons=[], elem_id="after")
                 download = gr.DownloadButton("Download", interactive=False)
                 picture = gr.Image(show_label=False, interactive=False, buttons=["fullscreen"])
@@ -121,7 +122,7 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
             button.click(
                 action(make, ending),
                 [before, *options],
-                [problem, after, download, picture],
+                [outcome, after, download, picture],
                 show_progress_on=after,
                 concurrency_id="one job at a time",
             )
