@@ -138,7 +138,7 @@ class SelfRemaster(Network):
     def __init__(self, settings: UNetSettings, spec: MelSpec) -> None:
         super().__init__()
         self.bands, self.source_filter = spec.bands, settings.source_filter
-        self.features = spec.bands + (PEAK_FEATURES + 3) * settings.source_filter
+        self.features = spec.bands + (PEAK_FEATURES + 2) * settings.source_filter
         self.analysis = Analysis(settings, spec.bands)
         self.channel_features, self.channel = ChannelFeatures(settings), WaveChannel(settings)
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(spec)), False)

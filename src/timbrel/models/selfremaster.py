@@ -28,7 +28,6 @@ class AnalysisSettings(Settings):
     kind: Literal["selfremaster"]
     channels: tuple[int, int, int]  # at 100, 50 and 25 bands
     conformer: ConformerSettings
-    drift: bool = False  # whether it is told how far the level has lately moved
     channel: bool = False  # whether it has a channel to learn an archive through
 
 
@@ -53,7 +52,7 @@ class Analysis(Network):
     job = "restorer"
     streams = True
     exported = ("envelope", "coherence")
-    additions = ("drift_in.", "channel.")
+    additions = ("channel.",)
 
     def __init__(self, settings: AnalysisSettings) -> None:
         super().__init__()
@@ -76,11 +75,8 @@ class Analysis(Network):
         self.pitch_head = nn.Linear(middle.width, FOLD * CLASSES)
         self.ripple_in = nn.Linear(FOLD, top)
         self.head = nn.Linear(top, 5 * FOLD)
-        self.drift_in = nn.Linear(1, top + middle.width, bias=False) if settings.drift else None
-        if self.drift_in:
-            nn.init.zeros_(self.drift_in.weight)
         self.channel = ArchiveChannel() if settings.channel else None
-        self.features = NATIVE.bands + PEAK_FEATURES + settings.drift
+        self.features = NATIVE.bands + PEAK_FEATURES
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
         convolutions = 5  # on the longest path, each one step wide to either side
         self.context = Context(
@@ -107,11 +103,9 @@ class Analysis(Network):
         peaks = peaks.reshape(batch, -1, FOLD, PEAK_FEATURES).mean(2)
         heard = (envelope.clamp(min=QUIETEST) - CENTRE) / SPREAD
         steps = heard.reshape(batch, -1, FOLD, bands).transpose(1, 2)  # (batch, FOLD, steps, bands)
-        level = features[:, None, ::FOLD, -1:] / SPREAD * (self.drift_in is not None)
-        recent = _with_past(steps.mean(1, keepdim=True) + level)
+        recent = with_past(steps.mean(1, keepdim=True), MEMORY - 1, axis=2, repeat=True)
         mean, peak = (
-            (pool(recent, (MEMORY, 1), 1) - level).clamp(min=(QUIETEST - CENTRE) / SPREAD)
-            for pool in (functional.avg_pool2d, functional.max_pool2d)
+            pool(recent, (MEMORY, 1), 1) for pool in (functional.avg_pool2d, functional.max_pool2d)
         )
         planes = [
             cells(steps),
@@ -121,10 +115,6 @@ class Analysis(Network):
         ]
         x = self.stem(image(torch.cat(planes, dim=3)))
         x = x + self.band_bias.T[:, None].to(x.dtype)
-        if self.drift_in:
-            drift = level - functional.avg_pool2d(_with_past(level), (MEMORY, 1), 1)
-            drift = self.drift_in(4 * cells(drift).tanh())
-            x = x + image(drift[..., : x.shape[1]])
         fine = self.encoder[0](x)
         medium = self.encoder[1](self.down[0](fine))
         coarse = self.encoder[2](self.down[1](medium))
@@ -132,8 +122,6 @@ class Analysis(Network):
         heard_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
         salience = functional.linear(heard_ripple, 0.25 * self.ripples)
         clues = self.clues_in(torch.cat([salience.mean(2), 4 * peaks], dim=2))
-        if self.drift_in:
-            clues = clues + drift[:, :, 0, x.shape[1] :]
         x = self.conformer(self.squeeze(cells(coarse).flatten(2)) + clues)
         pitch_logits = self.pitch_head(x).unflatten(2, (FOLD, CLASSES)) + salience
         ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, FOLD, bands)
@@ -153,11 +141,6 @@ class Analysis(Network):
             "coherence": coherence.sigmoid(),
             "pitch_logits": pitch_logits.flatten(1, 2).float(),
         }
-
-
-def _with_past(x: Tensor) -> Tensor:
-    """(batch, 1, steps, n), with the memory before it."""
-    return with_past(x, MEMORY - 1, axis=2, repeat=True)
 
 
 def _widen(x: Tensor) -> Tensor:

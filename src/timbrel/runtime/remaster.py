@@ -40,7 +40,7 @@ TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz fo
 
 def restorer_features(heard: np.ndarray, peaks: np.ndarray, level: np.ndarray) -> np.ndarray:
     """A restorer's (frames, features) input. A network may take only the first of them."""
-    return np.concatenate([heard - level, peaks, level], axis=1)
+    return np.concatenate([heard - level, peaks], axis=1)
 
 
 def with_source(features: np.ndarray, found: Frames) -> np.ndarray:
