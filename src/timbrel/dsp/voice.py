@@ -36,3 +36,18 @@ def warping(factors: np.ndarray | float) -> np.ndarray:
     distance = bands[:, None] - np.interp(_CENTRES / factors, _CENTRES, bands)
     lanczos = np.sinc(distance) * np.sinc(distance / 3) * (abs(distance) < 3)
     return (lanczos / lanczos.sum(axis=0)).astype(np.float32)
+
+
+def _blurring(bands: float) -> np.ndarray:
+    """The (bands, bands) matrix of a Gaussian blur."""
+    places = np.arange(NATIVE.bands)
+    weights = np.exp(-0.5 * ((places[:, None] - places) / bands) ** 2)
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
+_FORMANTS = _blurring(1) - _blurring(6)
+
+
+def with_clearer_formants(envelope: np.ndarray) -> np.ndarray:
+    """(frames, bands): with peaks and valleys, which prediction flattens, half as deep again."""
+    return envelope + 0.5 * envelope @ _FORMANTS

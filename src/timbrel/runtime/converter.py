@@ -11,6 +11,7 @@ from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
 from timbrel.dsp.envelope import mel_of_envelope
 from timbrel.dsp.level import NOMINAL, frame_levels
+from timbrel.dsp.voice import with_clearer_formants
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
@@ -97,6 +98,7 @@ class Converter:
                     heard["pitch"] = transposer(heard["pitch"], inputs["features"])
                     inputs["features"] = features(heard, level)
                 made = self._session.run_frames(inputs)["envelope"]
+                made = with_clearer_formants(made) if self._ears else made
                 heard["wanted"] = _as_loud(made, heard["envelope"], level)
                 samples = render(heard, header.samples if last else None)
             yield samples

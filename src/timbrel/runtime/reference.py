@@ -25,6 +25,7 @@ Recording = Source | PathLike
 RUN, MOST_RUNS = 128, 16  # frames heard together, and runs kept: about 22 seconds in all
 STEADY = 0.25  # nepers; the level of speech spreads by about 1, and that of a noise by 0.05
 MARGIN = 5  # frames of a pause that are kept beside speech
+SOFT_EDGE = 16  # and those that count towards its length, since words begin and end softly
 
 
 def sampled_voices() -> dict[str, Path]:
@@ -53,6 +54,10 @@ def _frames(name: object, source: Source, spec: MelSpec, key: str) -> Iterator[n
         yield from (each[key] for each in frames_of(Centred(source), Header(convention=spec)))
 
 
+def _widened(sounding: np.ndarray, frames: int) -> np.ndarray:
+    return np.convolve(sounding, np.ones(2 * frames + 1))[frames:-frames] > 0
+
+
 def _chosen(speaking: np.ndarray) -> np.ndarray:
     """The frames to keep: all that speak, or runs of them spread evenly."""
     places = np.flatnonzero(speaking)
@@ -71,14 +76,14 @@ def reference_features(
     own = np.array([typical_of(each) for each in levels])
     speech = np.repeat(own.clip(min=max(own.max() - QUIETER, SILENT + 4)), list(map(len, levels)))
     sounding = np.concatenate(levels) > speech - PAUSE
-    chosen = _chosen(np.convolve(sounding, np.ones(2 * MARGIN + 1))[MARGIN:-MARGIN] > 0)
+    chosen = _chosen(_widened(sounding, MARGIN))
     kept, start = [], 0
     for name, source in sources:
         for envelope in _frames(name, source, spec, "envelope"):
             here = chosen[slice(*chosen.searchsorted([start, start + len(envelope)]))]
             kept.append(envelope[here - start] - speech[here, None].astype(np.float32))
             start += len(envelope)
-    seconds = len(chosen) * HOP / spec.rate
+    seconds = _widened(sounding, SOFT_EDGE).sum() * HOP / spec.rate
     if seconds >= 1:
         heard = hear(np.concatenate(kept), vocoder)
         rows = features(heard, 0)

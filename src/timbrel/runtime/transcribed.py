@@ -23,7 +23,7 @@ from timbrel.text.symbols import SYMBOLS, Word, sequence, words
 
 # By how much the path through the text may fall short of the best sound at each step, on average
 # over a passage's speech and over any STRETCH steps of it.
-WORST_FIT, WORST_STRETCH, STRETCH = 2.0, 3.0, 64
+WORST_FIT, WORST_STRETCH, STRETCH = 2.0, 3.5, 64
 
 
 class Transcribed:
