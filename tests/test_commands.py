@@ -12,6 +12,7 @@ from media import encoded
 
 import timbrel
 from timbrel.bundle import SHIPPED
+from timbrel.runtime.session import onnxruntime
 
 
 def listing(folder):
@@ -180,3 +181,9 @@ def test_reader_that_leaves_early_causes_no_traceback():
         process.stdout.close()
         assert process.stderr.read().count(b"\n") == 1
     assert process.returncode == 1
+
+
+@pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="GPU")
+def test_cuda_without_its_provider_is_a_clear_error(cli, phrase):
+    phrase.save("a.wav")
+    assert cli("restore", "a.wav", "-o", "b.wav", "--device", "cuda").failed_with("onnxruntime-gpu")

@@ -1,4 +1,4 @@
-"""The manual's examples. Indented commands are run; those in `console` blocks need a user's files."""
+"""The manual's examples. Indented commands are run; those in `console` blocks are parsed."""
 
 import re
 import shlex

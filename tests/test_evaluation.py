@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import at_rate, noise
+from helpers import SAID, at_rate, noise
 
 import timbrel
 from timbrel.degradations.filters import shape
@@ -77,3 +77,17 @@ def test_command_pairs_files_by_name_and_writes_each_format(cli, speech):
     assert cli(*command).failed_with("lasts 1.00 s")
     speech.save("made/orphan.wav")
     assert cli(*command).failed_with("orphan.wav", "0 files")
+
+
+def test_eval_scores_the_voice_and_the_words(cli, speech):
+    speech.save("made/same.wav")
+    timbrel.Converter("michael")(speech).save("made/other.wav")
+    speech.save("voice.wav")
+    options = "--voice", "voice.wav", "--words", "--whisper", "openai/whisper-tiny"
+    assert "--words needs" in cli("eval", "made/same.wav", *options).err
+    Path("made/same.txt").write_text(SAID)
+    Path("made/other.txt").write_text("Quite unlike anything that was spoken, really.")
+    scores = json.loads(cli("eval", "made", *options, "--format", "json").out)["files"]
+    same, other = scores["same.wav"], scores["other.wav"]
+    assert same["similarity"] == pytest.approx(1, abs=1e-3) and other["similarity"] < 0.8
+    assert same["cer"] < 0.1 and other["cer"] > 0.5

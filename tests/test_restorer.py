@@ -1,3 +1,5 @@
+import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -146,3 +148,15 @@ def test_streams_from_one_model_run_in_parallel(restorer, phrase):
         together = list(pool.map(restorer, inputs))
     for given, made in zip(inputs, together, strict=True):
         np.testing.assert_array_equal(made.samples, restorer(given).samples)
+
+
+def test_model_without_a_streaming_graph_streams_alike(restorer, phrase, tmp_path):
+    """As those that 0.1.0 exported."""
+    folder = shutil.copytree(restorer.bundle.folder, tmp_path / "old")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    del manifest["checksums"]["stream.onnx"]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    (folder / "stream.onnx").unlink()
+    stream = timbrel.Restorer(folder, threads=1).stream(phrase.rate)
+    pieces = [stream.push(block) for block in np.array_split(phrase.samples, 5)]
+    assert snr(np.concatenate([*pieces, stream.flush()]), restorer(phrase).samples) > 40

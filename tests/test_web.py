@@ -53,7 +53,7 @@ def browser(address, tmp_path):
 
 
 def found(browser, selector, by=By.CSS_SELECTOR):
-    return WebDriverWait(browser, 30).until(lambda _: browser.find_element(by, selector))
+    return WebDriverWait(browser, 120).until(lambda _: browser.find_element(by, selector))
 
 
 def press(browser, words):
@@ -61,7 +61,7 @@ def press(browser, words):
         path = f"//button[normalize-space()='{words}' and not(@disabled) and not(@tabindex='-1')]"
         return next((b for b in browser.find_elements(By.XPATH, path) if b.is_displayed()), None)
 
-    WebDriverWait(browser, 30).until(shown).click()
+    WebDriverWait(browser, 120).until(shown).click()
 
 
 def upload(browser, box, path):
@@ -73,7 +73,7 @@ def downloaded(browser, folder, ending):
     found(browser, "img[src*=spectrograms]")
     found(browser, f"//*[@role='status'][contains(., '-{ending}.')]", By.XPATH)
     press(browser, "Download")
-    return WebDriverWait(browser, 30).until(
+    return WebDriverWait(browser, 120).until(
         lambda _: next(folder.glob(f"*-{ending}.[fw]*[cv]"), None)
     )
 

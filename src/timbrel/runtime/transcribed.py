@@ -24,6 +24,7 @@ from timbrel.text.symbols import SYMBOLS, Word, sequence, words
 # By how much the path through the text may fall short of the best sound at each step, on average
 # over a passage's speech and over any STRETCH steps of it.
 WORST_FIT, WORST_STRETCH, STRETCH = 2.0, 3.5, 64
+DOUBT = 24  # steps of perfect fit credited to each passage, since a word or two says little
 
 
 class Transcribed:
@@ -99,10 +100,8 @@ class Reading:
 
     def _check(self, shortfall: np.ndarray, sounding: np.ndarray) -> None:
         spoken = shortfall[: len(sounding)][sounding]
-        if len(spoken) < STRETCH // 4:
-            return
-        worst = np.convolve(spoken, np.ones(STRETCH) / STRETCH).max()
-        if spoken.mean() > WORST_FIT or worst > WORST_STRETCH:
+        worst = np.convolve(np.r_[spoken, 0], np.ones(STRETCH) / STRETCH).max()
+        if spoken.sum() / (len(spoken) + DOUBT) > WORST_FIT or worst > WORST_STRETCH:
             raise self._misfit("other words are said")
 
     def _misfit(self, reason: str) -> TimbrelError:

@@ -28,17 +28,21 @@ class Listener(nn.Module):
         classes = torch.arange(len(SYMBOLS)).masked_fill(torch.from_numpy(BETWEEN), SPACE)
         self.register_buffer("classes", classes, False)
 
-    def forward(self, mel: Tensor, symbols: Tensor, text: None, real: Tensor) -> dict[str, Tensor]:
-        """scores: (batch, steps, symbols), log likelihoods; best: that of the likeliest sound.
-
-        sounds: like scores, but log probabilities.
-        """
+    def sounds(self, mel: Tensor, real: Tensor) -> Tensor:
+        """(batch, frames, bands) -> (batch, steps, SYMBOLS): each sound's log probability."""
         own = instance_norm(mel, sounding(mel) * real)[1].mean
         x = self.stem(folded(torch.cat([mel - CENTRE, mel - own], 2) / SPREAD, self.fold))
         real = real[:, :: self.fold]
         for block in self.blocks:
             x = x + block(self.norm(x) * real)
-        sounds = self.head(self.norm(x)).float().log_softmax(2)
+        return self.head(self.norm(x)).float().log_softmax(2)
+
+    def forward(self, mel: Tensor, symbols: Tensor, text: None, real: Tensor) -> dict[str, Tensor]:
+        """scores: (batch, steps, symbols), log likelihoods; best: that of the likeliest sound.
+
+        sounds: like scores, but log probabilities.
+        """
+        sounds, real = self.sounds(mel, real), real[:, :: self.fold]
         if self.training:
             self.prior.lerp_((sounds.detach().exp() * real).sum((0, 1)) / real.sum(), 0.05)
         likelihoods = sounds - PRIOR_WEIGHT * (self.prior + 1e-3).log()

@@ -111,7 +111,7 @@ class Tacotron(nn.Module):
         weights: Tensor,
         barred: Tensor | int = 0,
     ) -> dict[str, Tensor]:
-        """One step: the log attention as `scores`, and the `next_state`. frame: (batch, 1, bands)."""
+        """From a (batch, 1, bands) frame: the log attention as `scores`, and `next_state`."""
         *cell, context = self._parts(state)
         cell = self.attention_cell.advance(torch.cat([self.prenet(frame[:, 0]), context], 1), cell)
         scores = self.attention(cell[0], weights, barred)

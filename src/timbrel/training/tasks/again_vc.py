@@ -1,11 +1,15 @@
 """AGAIN-VC's self-reconstruction: say a crop again, given more speech in the same voice."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from timbrel.bundle import open_bundle
 from timbrel.models.again_vc import AgainSettings
+from timbrel.models.cotatron.listener import Listener
 from timbrel.models.network import Network
 from timbrel.training.crops import Crops
 from timbrel.training.disguises import as_another_speaker, disguised
@@ -13,6 +17,7 @@ from timbrel.training.envelopes import as_judged, likeness, reconstruction
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
 from timbrel.training.utterances import utterance
+from timbrel.training.weights import network_of
 
 
 def _wrapped(frames: np.ndarray, start: int, count: int) -> np.ndarray:
@@ -27,12 +32,26 @@ def _transposed(features: Tensor, reference: Tensor) -> Tensor:
     return moved
 
 
+@cache
+def _listener(device: torch.device) -> Listener:
+    listener = network_of(open_bundle("cotatron")).aligner
+    assert isinstance(listener, Listener)
+    return listener.requires_grad_(False).to(device)
+
+
+def _misheard(made: Tensor, heard: Tensor) -> Tensor:
+    """How differently the shipped Cotatron's listener names the sounds of two envelopes."""
+    real = torch.ones_like(heard[..., :1])
+    ours, theirs = (_listener(made.device).sounds(each, real) for each in (made, heard))
+    return (theirs.exp() * (theirs - ours)).sum(2).mean()
+
+
 class AgainTask(Task):
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         super().__init__(recipe, noise)
         self.losses = ("mel", "square", "smooth", "loudness")
         if recipe.data.self_converted:
-            self.losses += ("nearness", "colour", "contour")
+            self.losses += ("nearness", "colour", "contour", "words")
 
     def _example(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
         data, settings = self.recipe.data, self.recipe.network
@@ -64,6 +83,8 @@ class AgainTask(Task):
             others = batch["reference"].roll(1, 0)[:count]
             converted = network(_transposed(batch["wanted"][:count], others), others)["envelope"]
             losses = likeness(converted, wanted[:count], others[..., :bands])
+            if "words" in self.recipe.losses:
+                losses["words"] = _misheard(converted, wanted[:count])
             features = features.clone()  # no disguise is as good as the model's own conversion
             features[:count, :, :bands] = converted.detach()
         outputs = network(features, batch["reference"])
