@@ -155,3 +155,11 @@ def test_transcript_comes_from_the_option_or_the_file_beside_or_whisper(cli, spe
 def test_voices_are_listed_and_each_has_a_recording(cli):
     names = [line.split()[0] for line in cli("voices").out.splitlines()]
     assert len(names) >= 8 and names == list(sampled_voices())
+
+
+def test_changed_voice_file_is_read_again(cli, phrase):
+    phrase.save("in/a.wav")
+    for name in ("heart", "george"):
+        timbrel.load(sampled_voices()[name]).save("voice.wav", overwrite=True)
+        ran = cli("convert", "in", "--voice", "voice.wav", "-o", "out")
+    assert "not from this input and these settings" in ran.err

@@ -16,13 +16,13 @@ TACOTRON = """aligner = {kind = "tacotron", width = 8, prenet = 8, attention = 8
 speaker_channels = [2, 2, 2, 2, 2, 2]}"""
 STAGES = {
     "again-vc-paper": {"again-vc-paper": "network = {width = 8, blocks = 1}"},
-    "converter": {"converter-adversarial": f"network = {{width = 32, blocks = 1}}\n{JUDGE}"},
+    "converter": {"converter-words": f"network = {{width = 32, blocks = 1}}\n{JUDGE}"},
     "cotatron-paper": dict.fromkeys(
         ["cotatron-aligner-paper", "cotatron-paper"], f"network = {{{COTATRON}, {TACOTRON}}}"
     ),
     "cotatron": {
         "cotatron-aligner": f"network = {{{COTATRON}}}",
-        "cotatron-adversarial": f"network = {{{COTATRON}}}\n{JUDGE}",
+        "cotatron-likeness": f"network = {{{COTATRON}}}\n{JUDGE}",
     },
 }
 

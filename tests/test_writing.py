@@ -10,6 +10,7 @@ from media import encoded, write_video
 
 import timbrel
 from timbrel import Audio, TimbrelError
+from timbrel.audio.source import Details
 from timbrel.dsp.limiter import limited
 
 CHAPTERS = [
@@ -180,3 +181,13 @@ def test_interrupt_leaves_no_file(cli, phrase, tmp_path, monkeypatch):
     monkeypatch.setattr("timbrel.audio.write.packets", interrupted)
     assert cli("restore", "in.wav", "-o", "out.wav").code == 130
     assert [path.name for path in tmp_path.iterdir()] == ["in.wav"]
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3", "m4a"])
+def test_tag_that_is_not_utf8_does_not_stop_a_file(tmp_path, suffix):
+    path = tmp_path / "old.wav"
+    timbrel.Audio(np.zeros(4000), 8000, Details(tags={"title": "cafX noir"})).save(path)
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    timbrel.load(path).save(tmp_path / f"new.{suffix}")
+    title = timbrel.load(tmp_path / f"new.{suffix}").details.tags["title"]
+    assert title.startswith("caf") and title.endswith(" noir") and title.isprintable()

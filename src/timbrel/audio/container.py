@@ -59,15 +59,25 @@ def _depth(stream: AudioStream) -> Depth:
     return "24" if stream.format and stream.format.name.startswith("s32") else "16"
 
 
+def _valid(tags: dict[str, str]) -> dict[str, str]:
+    """With a mark in the place of any bytes that are not UTF-8, which PyAV passes on."""
+    return {
+        key: text.encode(errors="surrogateescape").decode(errors="replace")
+        for key, text in tags.items()
+    }
+
+
 def read_details(container: InputContainer, stream: AudioStream) -> Details:
     found = (stream.metadata if container.format.name == "ogg" else {}) | container.metadata
-    tags = {key.lower(): text for key, text in found.items()}
+    tags = {key.lower(): text for key, text in _valid(found).items()}
     tags = {key: text for key, text in tags.items() if not key.startswith(_STALE_TAGS)}
     stamp = tags.pop("time_reference", "")
     return Details(
         depth=_depth(stream),
         tags=tags,
-        chapters=tuple(container.chapters()),
+        chapters=tuple(
+            each | {"metadata": _valid(each["metadata"])} for each in container.chapters()
+        ),
         layout=None if "channels" in stream.layout.name else stream.layout.name,
         start_sample=(int(stamp), stream.rate) if stamp.isdecimal() else None,
     )

@@ -1,7 +1,8 @@
 """The job that converts voices."""
 
+import time
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -19,11 +20,13 @@ class Convert(Job):
     pitch: float = 0
     keep_pitch: bool = False
     recogniser: str | None = None
+    begun: int = field(default_factory=time.time_ns)  # a worker outlives a job, and files change
 
     def _converter(self) -> Converter:
         return self.load(
             Converter,
             "converter",
+            self.begun,
             voice=self.voices,
             pitch=self.pitch,
             keep_pitch=self.keep_pitch,

@@ -49,17 +49,22 @@ class Job(ABC):
     @abstractmethod
     def run(self, ends: Ends) -> None: ...
 
-    def load(self, kind: Any, default: str, **options: object) -> Any:
-        """Build `kind` on the job's model: once in each process, and again if the model changes."""
+    def load(self, kind: Any, default: str, version: object = None, **options: object) -> Any:
+        """Build `kind` once in each process, and again if the model or `version` changes."""
         model = self.model or default
         checksums = tuple(open_bundle(model).manifest.checksums.values())
         return _build(
-            kind, checksums, model=model, threads=self.threads, device=self.device, **options
+            kind,
+            (checksums, version),
+            model=model,
+            threads=self.threads,
+            device=self.device,
+            **options,
         )
 
 
 @lru_cache(maxsize=4)
-def _build(kind: Any, checksums: object, **options: object) -> Any:
+def _build(kind: Any, version: object, **options: object) -> Any:
     return kind(**options)
 
 

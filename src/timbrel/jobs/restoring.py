@@ -1,6 +1,7 @@
 """The jobs that take faults out of speech, or put them in."""
 
-from dataclasses import dataclass, replace
+import time
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,11 +37,12 @@ class Restore(Job):
 class Age(Job):
     verb = "Given another recording's sound"
     like: str
+    begun: int = field(default_factory=time.time_ns)  # a worker outlives a job, and files change
 
     def _transfer(self) -> Any:
         from timbrel.runtime.transfer import Transfer
 
-        return self.load(Transfer, "restorer", like=Path(self.like))
+        return self.load(Transfer, "restorer", self.begun, like=Path(self.like))
 
     def anywhere(self) -> Self:
         return replace(super().anywhere(), like=absolute(self.like))

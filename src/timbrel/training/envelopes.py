@@ -57,3 +57,11 @@ def likeness(made: Tensor, heard: Tensor, reference: Tensor) -> dict[str, Tensor
 def as_judged(envelope: Tensor) -> Tensor:
     """What a discriminator sees: the fine grain, in which blur shows, is made larger."""
     return (audible(envelope) + 2) / 2 + 1.5 * grain(audible(envelope))
+
+
+def transposed(features: Tensor, reference: Tensor) -> Tensor:
+    """The features, with their melody moved to the reference's mean pitch."""
+    own, wanted = (x[..., -2].sum(1) / (x[..., -1].sum(1) + 1) for x in (features, reference))
+    moved = features.clone()
+    moved[..., -2] += (wanted - own)[:, None] * features[..., -1]
+    return moved

@@ -31,7 +31,7 @@ class DataSettings(Settings):
     recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
-    self_converted: float = Field(0, ge=0, le=1)  # AGAIN-VC: the share first given another voice
+    self_converted: float = Field(0, ge=0, le=1)  # converters: the share also given another voice
     spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 
 

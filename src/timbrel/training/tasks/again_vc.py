@@ -13,7 +13,7 @@ from timbrel.models.cotatron.listener import Listener
 from timbrel.models.network import Network
 from timbrel.training.crops import Crops
 from timbrel.training.disguises import as_another_speaker, disguised
-from timbrel.training.envelopes import as_judged, likeness, reconstruction
+from timbrel.training.envelopes import as_judged, likeness, reconstruction, transposed
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
 from timbrel.training.utterances import utterance
@@ -22,14 +22,6 @@ from timbrel.training.weights import network_of
 
 def _wrapped(frames: np.ndarray, start: int, count: int) -> np.ndarray:
     return frames[(start + np.arange(count)) % len(frames)].astype(np.float32)
-
-
-def _transposed(features: Tensor, reference: Tensor) -> Tensor:
-    """The features, with their melody moved to the reference's mean pitch."""
-    own, wanted = (x[..., -2].sum(1) / (x[..., -1].sum(1) + 1) for x in (features, reference))
-    moved = features.clone()
-    moved[..., -2] += (wanted - own)[:, None] * features[..., -1]
-    return moved
 
 
 @cache
@@ -81,7 +73,7 @@ class AgainTask(Task):
         wanted, losses = batch["wanted"][..., :bands], {}
         if count := round(self.recipe.data.self_converted * len(features)):
             others = batch["reference"].roll(1, 0)[:count]
-            converted = network(_transposed(batch["wanted"][:count], others), others)["envelope"]
+            converted = network(transposed(batch["wanted"][:count], others), others)["envelope"]
             losses = likeness(converted, wanted[:count], others[..., :bands])
             if "words" in self.recipe.losses:
                 losses["words"] = _misheard(converted, wanted[:count])

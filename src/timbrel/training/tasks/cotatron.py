@@ -17,7 +17,7 @@ from timbrel.text.symbols import BETWEEN, PAD, sequence, words
 from timbrel.training.corpus import RATE, Clip, Corpus
 from timbrel.training.crops import Crops
 from timbrel.training.disguises import disguised
-from timbrel.training.envelopes import as_judged, reconstruction
+from timbrel.training.envelopes import as_judged, likeness, reconstruction, transposed
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task
 from timbrel.training.utterances import utterance
@@ -50,6 +50,8 @@ class CotatronTask(Task):
         self.settings = recipe.network
         self.attends = self.settings.aligner.kind == "tacotron"
         self.losses = ("mel", "square", "smooth", "loudness")
+        if recipe.data.self_converted:
+            self.losses += ("nearness", "colour", "contour")
         if recipe.mode == "aligner":
             self.losses = ("before", "after", "speaker", "guide") if self.attends else ("sounds",)
 
@@ -116,11 +118,17 @@ class CotatronTask(Task):
             scores = network.align(batch["wanted"], batch["symbols"], real)["scores"]
         alignment = scores.exp() * real if self.attends else self._alignment(scores, batch)
         outputs = network(batch["features"], batch["symbols"], alignment, batch["voice"])
-        true, made = (each[:, : int(real.sum(1).min())] for each in (wanted, outputs["envelope"]))
-        losses = reconstruction(outputs, wanted, real)
-        return Outcome(
-            losses, [as_judged(true)], [as_judged(made)], {"made": made, "recorded": true}
-        )
+        losses, shortest = reconstruction(outputs, wanted, real), int(real.sum(1).min())
+        true, made = wanted[:, :shortest], outputs["envelope"][:, :shortest]
+        if count := round(self.recipe.data.self_converted * len(wanted)):
+            others, voices = (batch[name].roll(1, 0)[:count] for name in ("wanted", "voice"))
+            features = transposed(batch["features"][:count], others)
+            converted = network(features, batch["symbols"][:count], alignment[:count], voices)
+            converted = converted["envelope"][:, :shortest]
+            losses |= likeness(converted, true[:count], others[..., : network.bands])
+            true, made = torch.cat([true, true[:count]]), torch.cat([made, converted])
+        pictures = {"made": made, "recorded": true}
+        return Outcome(losses, [as_judged(true)], [as_judged(made)], pictures, unpaired=count)
 
     def _learn_to_align(self, network: Cotatron, batch: Batch) -> Outcome:
         wanted, real, symbols = (
