@@ -64,7 +64,7 @@ class RestorerTask(Task):
         self.spec = self.conventions[0]
         self.source_filter = getattr(recipe.network, "source_filter", False)
         own = ("coherence", "pitch") if recipe.network.kind == "selfremaster" else ()
-        self.losses = ("log", "loudness", "speech", *own)
+        self.losses = ("log", "loudness", "gross", "excess", "speech", *own)
         if recipe.data.faults.codec and not find_spec("av"):
             raise TimbrelError("simulating codecs needs PyAV; or set data.faults.codec = 0")
 
@@ -146,9 +146,12 @@ class RestorerTask(Task):
             for envelope in (batch["clean"], outputs["envelope"] + batch["level"])
         )
         audible = ((real - floor) / 3).clamp(max=1)
+        surplus = (0.4 * fake).exp() - (0.4 * real).exp()
         losses = {
             "log": (fake - real).abs().mean(),
-            "loudness": ((0.4 * fake).exp() - (0.4 * real).exp()).abs().mean(),
+            "loudness": surplus.abs().mean(),
+            "gross": surplus.square().mean(),
+            "excess": surplus.relu().square().mean(),  # a sound added is worse than one left faint
             "speech": (fake - real).square().mean(),
         }
         if self.source_filter:
