@@ -8,8 +8,14 @@ import numpy as np
 
 
 def _encode(container, stream, planes, start=0):
-    frame = av.AudioFrame.from_ndarray(planes.T.reshape(1, -1).copy(), "flt", stream.layout.name)
-    frame.rate, frame.pts, frame.time_base = stream.rate, start, Fraction(1, stream.rate)
+    frame = av.AudioFrame.from_ndarray(
+        planes.T.reshape(1, -1).copy(), "flt", stream.codec_context.layout.name
+    )
+    frame.rate, frame.pts, frame.time_base = (
+        stream.codec_context.rate,
+        start,
+        Fraction(1, stream.codec_context.rate),
+    )
     container.mux([*stream.encode(frame), *stream.encode(None)])
 
 

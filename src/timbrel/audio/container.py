@@ -36,7 +36,11 @@ def open_media(
         if not container.streams.audio:
             raise TimbrelError("the file has no audio track")
         stream = container.streams.audio[0]
-        if stream.codec_context is None or not stream.rate or stream.format is None:
+        if (
+            stream.codec_context is None
+            or not stream.codec_context.rate
+            or stream.codec_context.format is None
+        ):
             raise TimbrelError("not an audio file, or in a codec that cannot be decoded")
         yield container, stream
 
@@ -56,7 +60,11 @@ def _depth(stream: AudioStream) -> Depth:
         return "float"
     if codec.startswith("pcm_s32"):
         return "32"
-    return "24" if stream.format and stream.format.name.startswith("s32") else "16"
+    return (
+        "24"
+        if stream.codec_context.format and stream.codec_context.format.name.startswith("s32")
+        else "16"
+    )
 
 
 def _valid(tags: dict[str, str]) -> dict[str, str]:
@@ -78,8 +86,10 @@ def read_details(container: InputContainer, stream: AudioStream) -> Details:
         chapters=tuple(
             each | {"metadata": _valid(each["metadata"])} for each in container.chapters()
         ),
-        layout=None if "channels" in stream.layout.name else stream.layout.name,
-        start_sample=(int(stamp), stream.rate) if stamp.isdecimal() else None,
+        layout=None
+        if "channels" in stream.codec_context.layout.name
+        else stream.codec_context.layout.name,
+        start_sample=(int(stamp), stream.codec_context.rate) if stamp.isdecimal() else None,
     )
 
 
@@ -88,7 +98,7 @@ def declared_samples(container: InputContainer, stream: AudioStream) -> int | No
     names = container.format.name.split(",")
     if "matroska" in names and len(container.streams) == 1 and container.duration:
         start = float((stream.start_time or 0) * (stream.time_base or 0))
-        return round((container.duration / av.time_base - start) * stream.rate)
+        return round((container.duration / av.time_base - start) * stream.codec_context.rate)
     stated = {"flac", "aiff", "mov", "ogg", "wv", "ape"}.intersection(names)
     if "wav" in names and stream.codec_context.name.startswith("pcm_"):
         stated = {"wav"}  # for a pipe; in a file FFmpeg trims it to the file's size
@@ -96,7 +106,7 @@ def declared_samples(container: InputContainer, stream: AudioStream) -> int | No
         stated = {"mp3"} if stream.start_time else set()  # it comes from the Xing header
     if not stated or not stream.duration or stream.time_base is None:
         return None
-    return round(stream.duration * stream.time_base * stream.rate)
+    return round(stream.duration * stream.time_base * stream.codec_context.rate)
 
 
 def ends_early(path: Path) -> bool:

@@ -60,9 +60,9 @@ def add_track(
     stream = container.add_stream(codec, rate, layout=layout)
     assert isinstance(stream, AudioStream)
     if sample_format:
-        stream.format = av.AudioFormat(sample_format)
+        stream.codec_context.format = av.AudioFormat(sample_format)
     if kind.kbps_per_channel:
-        stream.bit_rate = min(1000 * kind.kbps_per_channel, 4 * rate) * channels
+        stream.codec_context.bit_rate = min(1000 * kind.kbps_per_channel, 4 * rate) * channels
     return stream
 
 
@@ -70,12 +70,16 @@ def packets(
     stream: AudioStream, blocks: Iterable[np.ndarray], start_s: float = 0
 ) -> Iterator[av.Packet]:
     """Encode (channels, samples) blocks."""
-    position = round(start_s * stream.rate)
+    position = round(start_s * stream.codec_context.rate)
     for block in blocks:
         if block.size:
             interleaved = np.ascontiguousarray(block.T, np.float32).reshape(1, -1)
-            frame = av.AudioFrame.from_ndarray(interleaved, "flt", stream.layout.name)
-            frame.rate, frame.time_base, frame.pts = stream.rate, Fraction(1, stream.rate), position
+            frame = av.AudioFrame.from_ndarray(interleaved, "flt", stream.codec_context.layout.name)
+            frame.rate, frame.time_base, frame.pts = (
+                stream.codec_context.rate,
+                Fraction(1, stream.codec_context.rate),
+                position,
+            )
             position += block.shape[1]
             yield from stream.encode(frame)
     yield from stream.encode(None)

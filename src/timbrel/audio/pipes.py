@@ -55,7 +55,10 @@ def read_pipe(pipe: BufferedIOBase, salvage: bool) -> Iterator[Decoder]:
         with open_media(BytesIO(header)) as (container, stream):
             if (codec := stream.codec_context.name).startswith("pcm_"):
                 kind, header, details = codec[4:], b"", read_details(container, stream)
-                options |= {"sample_rate": str(stream.rate), "ch_layout": f"{stream.channels}C"}
+                options |= {
+                    "sample_rate": str(stream.codec_context.rate),
+                    "ch_layout": f"{stream.codec_context.channels}C",
+                }
     incoming = _Incoming(header, pipe)
     try:
         with open_media(incoming, kind, **options) as (container, stream):

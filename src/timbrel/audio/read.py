@@ -23,8 +23,8 @@ class Decoder:
 
     def __init__(self, container: InputContainer, stream: AudioStream, salvage: bool) -> None:
         self._container, self._stream, self._salvage = container, stream, salvage
-        self.rate: int = stream.rate
-        self.channels: int = stream.channels
+        self.rate: int = stream.codec_context.rate
+        self.channels: int = stream.codec_context.channels
         check_layout(self.rate, self.channels)
         self.details = read_details(container, stream)
         self.losses: list[str] = []
