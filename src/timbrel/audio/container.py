@@ -36,11 +36,8 @@ def open_media(
         if not container.streams.audio:
             raise TimbrelError("the file has no audio track")
         stream = container.streams.audio[0]
-        if (
-            stream.codec_context is None
-            or not stream.codec_context.rate
-            or stream.codec_context.format is None
-        ):
+        codec = stream.codec_context
+        if codec is None or not codec.rate or codec.format is None:
             raise TimbrelError("not an audio file, or in a codec that cannot be decoded")
         yield container, stream
 
@@ -60,11 +57,8 @@ def _depth(stream: AudioStream) -> Depth:
         return "float"
     if codec.startswith("pcm_s32"):
         return "32"
-    return (
-        "24"
-        if stream.codec_context.format and stream.codec_context.format.name.startswith("s32")
-        else "16"
-    )
+    decoded = stream.codec_context.format
+    return "24" if decoded and decoded.name.startswith("s32") else "16"
 
 
 def _valid(tags: dict[str, str]) -> dict[str, str]:
@@ -79,16 +73,14 @@ def read_details(container: InputContainer, stream: AudioStream) -> Details:
     found = (stream.metadata if container.format.name == "ogg" else {}) | container.metadata
     tags = {key.lower(): text for key, text in _valid(found).items()}
     tags = {key: text for key, text in tags.items() if not key.startswith(_STALE_TAGS)}
-    stamp = tags.pop("time_reference", "")
+    stamp, layout = tags.pop("time_reference", ""), stream.codec_context.layout.name
     return Details(
         depth=_depth(stream),
         tags=tags,
         chapters=tuple(
             each | {"metadata": _valid(each["metadata"])} for each in container.chapters()
         ),
-        layout=None
-        if "channels" in stream.codec_context.layout.name
-        else stream.codec_context.layout.name,
+        layout=None if "channels" in layout else layout,
         start_sample=(int(stamp), stream.codec_context.rate) if stamp.isdecimal() else None,
     )
 

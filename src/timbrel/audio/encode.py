@@ -70,16 +70,13 @@ def packets(
     stream: AudioStream, blocks: Iterable[np.ndarray], start_s: float = 0
 ) -> Iterator[av.Packet]:
     """Encode (channels, samples) blocks."""
-    position = round(start_s * stream.codec_context.rate)
+    rate, layout = stream.codec_context.rate, stream.codec_context.layout.name
+    position = round(start_s * rate)
     for block in blocks:
         if block.size:
             interleaved = np.ascontiguousarray(block.T, np.float32).reshape(1, -1)
-            frame = av.AudioFrame.from_ndarray(interleaved, "flt", stream.codec_context.layout.name)
-            frame.rate, frame.time_base, frame.pts = (
-                stream.codec_context.rate,
-                Fraction(1, stream.codec_context.rate),
-                position,
-            )
+            frame = av.AudioFrame.from_ndarray(interleaved, "flt", layout)
+            frame.rate, frame.time_base, frame.pts = rate, Fraction(1, rate), position
             position += block.shape[1]
             yield from stream.encode(frame)
     yield from stream.encode(None)
