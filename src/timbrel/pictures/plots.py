@@ -16,13 +16,13 @@ RANGE_DB = 85
 PITCH_HZ = (50, 600)
 
 
-def spectrograms(panels: Sequence[tuple[str, Survey]], across: int = 1) -> Figure:
+def spectrograms(panels: Sequence[tuple[str, Survey]]) -> Figure:
     """Titled spectrograms that share their scales of time, frequency and level."""
-    rows = -(-len(panels) // across)
+    rows = len(panels)
     figure = Figure(figsize=(11, 0.5 + 2.5 * rows), layout="constrained")
-    grid = figure.subplots(rows, across, sharex=True, sharey=True, squeeze=False)
+    grid = figure.subplots(rows, 1, sharex=True, sharey=True, squeeze=False)
     loudest = max(-60, *(each.decibels.max() for _, each in panels))
-    for axes, (title, each) in zip(grid.flat, panels, strict=False):
+    for axes, (title, each) in zip(grid.flat, panels, strict=True):
         image = axes.imshow(
             each.decibels.T,
             origin="lower",

@@ -1,7 +1,7 @@
 """What a picture shows of a recording, gathered block by block, whatever its length."""
 
 from dataclasses import dataclass
-from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +9,13 @@ import numpy as np
 from timbrel.audio.mono import mono_blocks
 from timbrel.audio.read import AudioFile
 from timbrel.audio.source import Source
-from timbrel.bundle import open_bundle
 from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.framing import Framer
 from timbrel.dsp.stft import stft
 from timbrel.errors import about
 from timbrel.mels.storage import Header
-from timbrel.runtime.hearing import features, hear
+from timbrel.runtime.hearing import features, hear, shipped_vocoder
 from timbrel.runtime.passages import frames_of, passages
-from timbrel.runtime.session import Session
 
 MOST_COLUMNS = 1500
 WINDOW_S = 0.032
@@ -43,15 +42,10 @@ class Survey:
         }
 
 
-@cache
-def _vocoder() -> Session:
-    return Session(open_bundle("vocoder"))
-
-
 def _pitch(source: Source) -> np.ndarray:
     tracks = []
     for passage, level, _ in passages(frames_of(source, Header(convention=NATIVE))):
-        heard = hear(passage["envelope"], _vocoder())
+        heard = hear(passage["envelope"], shipped_vocoder())
         voiced = features(heard, level)[:, -1] > 0.7
         tracks.append(np.where(voiced, heard["pitch"] * NATIVE.rate, np.nan))
     track = np.concatenate(tracks)
@@ -64,23 +58,17 @@ def survey(source: Source, with_pitch: bool = True) -> Survey:
     frames = 1 + count // (size // 4)
     columns = min(frames, MOST_COLUMNS)
     power, shares, levels = np.zeros((columns, size // 2 + 1)), np.zeros((columns, 1)), []
-    held, done = np.zeros(size // 2, np.float32), 0
-
-    def take(block: np.ndarray) -> None:
-        nonlocal held, done
-        held = np.concatenate([held, block])
-        if len(held) >= size:
-            rows = abs(stft(held, size) * (4 / size)) ** 2
-            places = ((done + np.arange(len(rows))) * columns // frames).clip(max=columns - 1)
-            touched, starts, sizes = np.unique(places, return_index=True, return_counts=True)
-            power[touched] += np.add.reduceat(rows, starts)
-            shares[touched, 0] += sizes
-            levels.append(rows.sum(axis=1) / 3)
-            held, done = held[len(rows) * (size // 4) :], done + len(rows)
-
-    for block in mono_blocks(source, source.rate):
-        take(block)
-    take(np.zeros(size // 2, np.float32))
+    framer, margin, done = Framer(size), [np.zeros(size // 2, np.float32)], 0
+    for span in map(framer, chain(margin, mono_blocks(source, source.rate), margin)):
+        if span is None:
+            continue
+        rows = abs(stft(span, size) * (4 / size)) ** 2
+        places = ((done + np.arange(len(rows))) * columns // frames).clip(max=columns - 1)
+        touched, starts, sizes = np.unique(places, return_index=True, return_counts=True)
+        power[touched] += np.add.reduceat(rows, starts)
+        shares[touched, 0] += sizes
+        levels.append(rows.sum(axis=1) / 3)
+        done += len(rows)
     return Survey(
         rate=source.rate,
         seconds=count / source.rate,

@@ -4,8 +4,11 @@ The papers' models hear and make a whole mel. The compact ones change only the f
 finds the pitch and the excitation of the input, and these are used again at the new pitch.
 """
 
+from functools import cache
+
 import numpy as np
 
+from timbrel.bundle import open_bundle
 from timbrel.dsp.envelope import NATIVE, common_input, envelope_of_spectrum, spreading
 from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.dsp.voice import without_harmonics
@@ -18,6 +21,11 @@ FLOOR = -8.5  # the quietest envelope that a converter hears, when speech is at 
 MIDDLE_PITCH = 150 / NATIVE.rate
 VOICING_BANDS = slice(2, 14)  # of the vocoder's controls: 100 to 850 Hz
 PAUSE = 3.0  # nepers under the level of the speech at which a frame no longer counts as sounding
+
+
+@cache
+def shipped_vocoder() -> Session:
+    return Session(open_bundle("vocoder"))
 
 
 def voicing_of(controls: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from timbrel.dsp.melspec import HOP
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
-from timbrel.runtime.hearing import PAUSE, features, hear
+from timbrel.runtime.hearing import PAUSE, features, hear, shipped_vocoder
 from timbrel.runtime.melody import PitchRange
 from timbrel.runtime.passages import frames_of, passages
 from timbrel.runtime.session import Session
@@ -119,7 +119,7 @@ def alignment_of(
     if network["kind"] != "cotatron":
         raise TimbrelError(f"the model {bundle.name!r} is no Cotatron, so it has no alignment")
     reading = Transcribed(bundle, [*network["voices"]][:1], whisper, "cpu").reading(text)
-    ears = Session(open_bundle("vocoder")) if network["source_filter"] else None
+    ears = shipped_vocoder() if network["source_filter"] else None
     symbols: list[str] = []
     places = []
     for passage, level, last in passages(frames_of(source, Header(convention=spec))):

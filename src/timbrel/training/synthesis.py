@@ -6,19 +6,16 @@ from torch import Tensor
 from torch.nn import functional
 
 from timbrel.bundle import open_bundle
-from timbrel.documents import validate
 from timbrel.dsp import excitation
 from timbrel.dsp.arrays import pad
 from timbrel.dsp.envelope import common_input, mel_of_envelope
 from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.dsp.projection import project
 from timbrel.dsp.stft import istft, stft
-from timbrel.models.kinds import Described, build_network
-from timbrel.training.weights import starting_point
+from timbrel.training.weights import network_of
 
-MARGIN = (
-    FFT - HOP
-) // 2  # what frames span beyond the samples that a paper's vocoder makes of them
+# What frames span beyond the samples that a paper's vocoder makes of them.
+MARGIN = (FFT - HOP) // 2
 
 
 def excited(
@@ -44,13 +41,9 @@ class FrozenVocoder:
     """Any vocoder bundle. Gradients pass through it, and its weights stay as they are."""
 
     def __init__(self, model: str, spec: MelSpec) -> None:
-        self.spec = open_bundle(model, "vocoder").convention(spec)
-        weights, settings = starting_point(model)
-        self.network = build_network(
-            validate({"network": settings}, Described, model).network, spec
-        )
-        self.network.load_state_dict(weights)
-        self.network.eval().requires_grad_(False)
+        bundle = open_bundle(model, "vocoder")
+        self.spec = bundle.convention(spec)
+        self.network = network_of(bundle).requires_grad_(False)
 
     def __call__(self, envelope: Tensor) -> Tensor:
         """(batch, frames, bands) -> (batch, samples), the whole span of the frames."""

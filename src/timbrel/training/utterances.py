@@ -1,25 +1,18 @@
 """Whole clips as a converter hears them. Hearing a clip takes a while, so recent ones are kept."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import soxr
 
-from timbrel.bundle import open_bundle
 from timbrel.dsp.envelope import envelope_of_spectrum
 from timbrel.dsp.level import typical_of
 from timbrel.dsp.melspec import FFT, MelSpec
 from timbrel.dsp.stft import stft
-from timbrel.runtime.hearing import features, hear
-from timbrel.runtime.session import Session
+from timbrel.runtime.hearing import features, hear, shipped_vocoder
 from timbrel.training.corpus import Clip, Corpus
 
 KEPT_CLIPS = 10_000  # about 1.5 GB of ten-second clips
-
-
-@cache
-def shipped_vocoder() -> Session:
-    return Session(open_bundle("vocoder"))
 
 
 def heard_whole(samples: np.ndarray, rate: int, spec: MelSpec, source_filter: bool) -> np.ndarray:

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import TypeAdapter
 from safetensors.torch import load
 from torch import Tensor
 from torch.nn import functional
 
 from timbrel.bundle import WEIGHTS, Bundle, open_bundle
+from timbrel.documents import validate
 from timbrel.errors import TimbrelError
 from timbrel.models.cotatron.network import Cotatron
-from timbrel.models.kinds import NetworkSettings, build_network
+from timbrel.models.kinds import Described, build_network
 from timbrel.models.network import Network
 from timbrel.training import checkpoint
 from timbrel.training.hifigan_weights import generator_weights
@@ -20,9 +20,7 @@ from timbrel.training.hifigan_weights import generator_weights
 
 def network_of(bundle: Bundle) -> Network:
     """The bundle's network in PyTorch, ready to run."""
-    settings: NetworkSettings = TypeAdapter(NetworkSettings).validate_python(
-        bundle.manifest.network
-    )
+    settings = validate({"network": bundle.manifest.network}, Described, bundle.folder).network
     network = build_network(settings, bundle.convention())
     network.load_state_dict(load(bundle.read(WEIGHTS)))
     return network.eval()

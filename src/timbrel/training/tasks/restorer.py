@@ -23,12 +23,12 @@ from timbrel.errors import TimbrelError
 from timbrel.models.network import Network
 from timbrel.models.remaster_paper import ORDER
 from timbrel.models.sequences import CENTRE
+from timbrel.runtime.hearing import shipped_vocoder
 from timbrel.runtime.remaster import restorer_features, with_source
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
-from timbrel.training.utterances import shipped_vocoder
 from timbrel.world import power_envelope
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
