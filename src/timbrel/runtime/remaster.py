@@ -23,7 +23,7 @@ from timbrel.runtime.synthesis import (
     DRAFT_CONTEXT,
     DRAFT_INPUTS,
     HOPS_CONTEXT,
-    LEAD_IN,
+    MARGIN,
     draft,
     hops,
 )
@@ -31,6 +31,7 @@ from timbrel.runtime.workers import Workers
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
+EDGE = MARGIN * HOP + FFT // 2  # samples for which the first and the last are held
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
@@ -79,15 +80,16 @@ class Remaster:
         )
         self.lag = self._stages.future * HOP + FFT // 2  # the most samples that the output trails
         self._framer, self._follower = Framer(), LevelFollower()
-        self._started, self._unwanted = False, LEAD_IN * HOP
+        self._started, self._unwanted = False, MARGIN * HOP
 
-    def push(self, block: np.ndarray) -> np.ndarray:
+    def push(self, block: np.ndarray, last: bool) -> np.ndarray:
+        """The `last` block must end with `EDGE` samples that are not wanted back."""
         if block.shape[1] and not self._started:  # holding the first sample makes no step
-            block = np.pad(block, ((0, 0), (LEAD_IN * HOP + FFT // 2, 0)), "edge")
+            block = np.pad(block, ((0, 0), (EDGE, 0)), "edge")
             self._started = True
         span = self._framer(block)
-        done = {} if span is None else self._stages(_analyse(span, self._spec, self._strength))
-        if not done:
+        frames = {} if span is None else _analyse(span, self._spec, self._strength)
+        if not (done := self._stages(frames, last)):
             return np.zeros((len(block) + 1, 0), np.float32)
         samples = done["samples"].swapaxes(0, 1).reshape(len(block) + 1, -1)
         skipped = min(self._unwanted, samples.shape[1])

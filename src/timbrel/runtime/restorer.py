@@ -13,12 +13,11 @@ from timbrel.bundle import open_bundle
 from timbrel.dsp.melspec import HOP
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
-from timbrel.runtime.remaster import Remaster
+from timbrel.runtime.remaster import EDGE, Remaster
 from timbrel.runtime.session import Session
 from timbrel.runtime.workers import Device, Workers, serial_blas
 
-# The seconds of mono audio worked on at once, which bound the memory. Threads each hold a context.
-PIECE_S_ALONE, PIECE_S_SHARED = 11, 7
+PIECE_S = 11  # the seconds of mono audio worked on at once, which bound the memory
 
 
 class Restorer:
@@ -39,7 +38,7 @@ class Restorer:
         self.bundle, self.strength = open_bundle(model, "restorer"), float(strength)
         self.rate = self.bundle.convention().rate  # the one that it works at
         self.workers = Workers(threads)
-        self.analysis = Session(self.bundle, device=device)
+        self.analysis = Session(self.bundle, device=device, threads=self.workers.count)
         self.vocoder = Session(open_bundle("vocoder"), device=device)
 
     def output_rate(self, rate: int) -> int:
@@ -76,8 +75,7 @@ class RestorerStream:
         check_layout(rate, channels)
         self._input_rate, self._channels = rate, channels
         self.rate, self._own_rate = restorer.output_rate(rate), restorer.rate
-        seconds = PIECE_S_ALONE if restorer.workers.count == 1 else PIECE_S_SHARED
-        self.piece = seconds * min(rate, 2 * restorer.rate) // channels
+        self.piece = PIECE_S * min(rate, 2 * restorer.rate) // channels
         self._down = Resampler(rate, restorer.rate, channels)
         self._remaster = Remaster(
             restorer.analysis, restorer.vocoder, restorer.workers, restorer.strength, live
@@ -115,12 +113,12 @@ class RestorerStream:
         self._finished = last
         self._taken += block.shape[1]
         self._last = block[:, -1:].copy() if block.size else self._last
-        if last:  # the last sample is held until everything before it has come out
-            tail = (self._remaster.lag + 4 * HOP) * self._input_rate // self._own_rate
+        if last:  # holding the last sample makes no step
+            tail = EDGE * self._input_rate // self._own_rate
             block = np.concatenate([block, self._last.repeat(tail, axis=1)], axis=1)
         narrow = self._down.push(block, last)
         with serial_blas():
-            restored = self._remaster.push(narrow)
+            restored = self._remaster.push(narrow, last)
         samples = self._treble.add(block, narrow, restored, last) if self._treble else restored[:-1]
         samples = samples[:, : round(self._taken * self.rate / self._input_rate) - self._given]
         self._given += samples.shape[1]

@@ -16,9 +16,10 @@ PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
 class _Graph:
-    def __init__(self, graph: bytes, weights: bytes, device: Device) -> None:
+    def __init__(self, graph: bytes, weights: bytes, device: Device, threads: int) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # between calls
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it holds memory for every block length
         options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
@@ -36,33 +37,35 @@ class _Graph:
 
 
 class Session:
-    """Runs on the calling thread. Any number of threads may share it."""
+    """Any number of callers may share it. Each operation is spread over `threads`."""
 
-    def __init__(self, bundle: Bundle, graph: str = GRAPH, device: Device = "cpu") -> None:
+    def __init__(
+        self, bundle: Bundle, graph: str = GRAPH, device: Device = "cpu", threads: int = 1
+    ) -> None:
         if device not in PROVIDERS:
             raise TimbrelError(f"no device {device!r}; choose from {', '.join(PROVIDERS)}")
         if PROVIDERS[device] not in onnxruntime.get_available_providers():
             raise TimbrelError("the device cuda needs onnxruntime-gpu in the place of onnxruntime")
         self.manifest, self._graph, self._device = bundle.manifest, graph, device
-        self._files = {
-            name: bundle.read(name) for name in {WEIGHTS, graph, *self.manifest.checksums}
-        }
+        self._threads = threads
+        names = {WEIGHTS, graph, *({STREAM} & self.manifest.checksums.keys())}
+        self._files = {name: bundle.read(name) for name in names}
 
     @cached_property
     def _whole(self) -> _Graph:
-        return _Graph(self._files[self._graph], self._files[WEIGHTS], self._device)
+        return _Graph(self._files[self._graph], self._files[WEIGHTS], self._device, self._threads)
 
     @cached_property
     def _stepping(self) -> _Graph:
-        return _Graph(self._files[STREAM], self._files[WEIGHTS], self._device)
+        return _Graph(self._files[STREAM], self._files[WEIGHTS], self._device, self._threads)
 
     def stage(self, workers: Workers, live: bool) -> Stage:
         """A new stream that replaces `features` with the network's outputs.
 
-        Carrying state saves going over the past again, but cannot be shared among threads.
+        Carrying state saves going over the past again, but then workers cannot each take a block.
         """
         context = self.manifest.context
-        if STREAM in self._files and (live or workers.count == 1):
+        if STREAM in self._files and (live or workers.count == self._threads):
             return Stepped(self._stepping, np.zeros(self._stepping.widths["state"], "f4"), context)
         self._whole  # noqa: B018  (loaded now, and not by several workers at once)
         return Overlapped(self.run_frames, ["features"], context, workers)

@@ -1,5 +1,6 @@
 """The pieces that streams are built from. Each takes whatever is ready and returns what it can."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from itertools import pairwise
 
@@ -31,20 +32,32 @@ def joined(parts: list[Frames]) -> Frames:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-class Chain:
-    """Stages one after another. `future` is how many frames their output trails their input."""
+class Holding(ABC):
+    """A stage whose output trails its input by up to `future` frames."""
+
+    future: int
+
+    @abstractmethod
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
+        """With `last` it waits for no more, so its final few frames lack their context."""
+
+
+class Chain(Holding):
+    """Stages one after another."""
 
     def __init__(self, *stages: Stage) -> None:
         self._stages = stages
-        self.future = sum(getattr(each, "future", 0) for each in stages)
+        self.future = sum(each.future for each in stages if isinstance(each, Holding))
 
-    def __call__(self, frames: Frames) -> Frames:
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
         for stage in self._stages:
-            frames = stage(frames) if length(frames) else {}
+            if not length(frames):
+                return {}
+            frames = stage(frames, last) if isinstance(stage, Holding) else stage(frames)
         return frames
 
 
-class Overlapped:
+class Overlapped(Holding):
     """Runs `work` on blocks with the context it needs, and trims that context from its results.
 
     So each frame's result is the same however the input arrives and however many threads there are.
@@ -66,18 +79,24 @@ class Overlapped:
         self._waiting: Frames = {}
         self._done = 0  # held frames that are only context
 
-    def __call__(self, frames: Frames) -> Frames:
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
         others = {name: rows for name, rows in frames.items() if name not in self._needs}
         self._held = joined([self._held, {name: frames[name] for name in self._needs}])
         self._waiting = joined([self._waiting, others])
-        ready = length(self._held) - self.context.future - self._done
+        ready = length(self._held) - self._done - (0 if last else self.future)
         if ready <= 0:
             return {}
         threads = self._workers.count
         even_share = -(-ready // (self._block * threads)) * threads
         worth_splitting = 1 + ready // (self._block // 4)
-        edges = np.linspace(0, ready, min(even_share, worth_splitting) + 1).astype(int) + self._done
-        results = self._workers.map(self._run, list(pairwise(edges.tolist())))
+        # The first block of a stream has no past to go over, so it takes that many more frames.
+        ends = np.linspace(
+            max(self._done, self.context.past),
+            self._done + ready,
+            min(even_share, worth_splitting) + 1,
+        )
+        edges = [self._done, *ends[1:].astype(int).tolist()]
+        results = self._workers.map(self._run, list(pairwise(edges)))
         first_needed = self._context_start(self._done + ready)
         self._held = {name: rows[first_needed:].copy() for name, rows in self._held.items()}
         self._done += ready - first_needed
@@ -94,7 +113,7 @@ class Overlapped:
         return cut(results, start - first, stop - first)
 
 
-class Stepped:
+class Stepped(Holding):
     """Runs a network that carries its own `state`, so that only its look-ahead is done twice.
 
     It replaces `features`; the other arrays wait, and leave beside the results.
@@ -105,34 +124,36 @@ class Stepped:
         self.future = context.future
         self._held: Frames = {}
 
-    def __call__(self, frames: Frames) -> Frames:
-        held, ahead, stride = (
-            joined([self._held, frames]),
-            self._context.ahead,
-            self._context.stride,
-        )
-        ready, results = max(0, length(held) - ahead) // stride * stride, []
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
+        held = joined([self._held, frames])
+        ahead, stride, features = self._context.ahead, self._context.stride, held["features"]
+        if last:  # the network takes whole strides, and more than it looks ahead
+            spare = max(-len(features) % stride, ahead + stride - len(features))
+            features = np.concatenate([features, features[-1:].repeat(spare, axis=0)])
+        ready, results = max(0, len(features) - ahead) // stride * stride, []
         for start in range(0, ready, STEP_FRAMES):
             count = min(STEP_FRAMES, ready - start)
-            features = held["features"][start : start + count + ahead]
-            outputs = self._work({"features": features, "state": self._state})
+            block = features[start : start + count + ahead]
+            outputs = self._work({"features": block, "state": self._state})
             self._state = outputs.pop("next_state")
             results.append(cut(outputs, 0, count))
+        if last:
+            results[-1], ready = cut(outputs, 0, length(held) - start), length(held)
         self._held = {name: rows[ready:].copy() for name, rows in held.items()}
         passing = {name: rows[:ready] for name, rows in held.items() if name != "features"}
         return passing | joined(results) if ready else {}
 
 
-class Gathered:
+class Gathered(Holding):
     """Lets frames on only when there are enough to be worth the cost of a call to each stage."""
 
     def __init__(self, longest_wait: int) -> None:
         self.future = longest_wait  # in frames
         self._held: Frames = {}
 
-    def __call__(self, frames: Frames) -> Frames:
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
         frames = joined([self._held, frames])
-        enough = length(frames) > self.future
+        enough = last or length(frames) > self.future
         self._held = {} if enough else {name: rows.copy() for name, rows in frames.items()}
         return frames if enough else {}
 

@@ -18,7 +18,7 @@ PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
 DRAFT_CONTEXT = Context(excitation.PAST, excitation.FUTURE)
 HOPS_CONTEXT = Context(1, 2)
-LEAD_IN = 6  # frames that a stream puts before the first sample, so that it has a past
+MARGIN = 6  # frames that a stream puts at each end, which are all that the edges spoil
 
 
 def draft(frames: Frames) -> np.ndarray:

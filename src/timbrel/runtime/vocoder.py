@@ -16,7 +16,7 @@ from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.session import Session
 from timbrel.runtime.stages import Chain, Frames, Gathered, Stage, cut, joined, length
-from timbrel.runtime.synthesis import LEAD_IN, PROJECTION_STEPS, Quality, synthesis
+from timbrel.runtime.synthesis import MARGIN, PROJECTION_STEPS, Quality, synthesis
 from timbrel.runtime.workers import Device, Workers, serial_blas
 
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
@@ -71,7 +71,7 @@ class Rendering:
     def __init__(self, stages: Chain, spec: MelSpec, early: int = 0) -> None:
         self._stages = stages
         # The index in the audio of the next sample that the stages will give.
-        self._next = FFT // 2 - spec.pad - early - LEAD_IN * HOP
+        self._next = FFT // 2 - spec.pad - early - MARGIN * HOP
         self._last: Frames = {}
         self._finished = False
 
@@ -80,11 +80,11 @@ class Rendering:
         if self._finished:
             raise TimbrelError("the stream has been flushed; start a new one")
         self._finished = total is not None
-        before = {} if self._last else _repeated(cut(frames, 0, 1), LEAD_IN)
+        before = {} if self._last else _repeated(cut(frames, 0, 1), MARGIN)
         self._last = _repeated(cut(frames, -1), 1) if length(frames) else self._last
-        after = _repeated(self._last, self._stages.future + 2) if self._finished else {}
+        after = _repeated(self._last, MARGIN) if self._finished else {}
         with serial_blas():
-            done = self._stages(joined([before, frames, after]))
+            done = self._stages(joined([before, frames, after]), self._finished)
         samples = done["samples"].ravel() if done else np.zeros(0, np.float32)
         first, self._next = self._next, self._next + len(samples)
         return samples[max(0, -first) : None if total is None else total - first]
