@@ -66,7 +66,7 @@ def test_short_input_keeps_its_length(restorer, rate, count):
     assert restorer(Audio(noise(count, 0.1), rate)).samples.shape == (count,)
 
 
-@pytest.mark.parametrize("count", [7 * 24000 - 1, 7 * 24000 + 1, 30 * 24000 + 1])
+@pytest.mark.parametrize("count", [11 * 24000 - 1, 11 * 24000 + 1, 30 * 24000 + 1])
 def test_long_input_has_no_seam_and_its_last_word(restorer, speech, count):
     samples = np.resize(speech.samples, count)
     restored = restorer(Audio(samples, 24000)).samples
@@ -77,6 +77,12 @@ def test_long_input_has_no_seam_and_its_last_word(restorer, speech, count):
         )
         > 10
     )
+
+
+@pytest.mark.parametrize("count", [30000, 30256, 56000])
+def test_speech_that_is_cut_off_keeps_its_last_samples(restorer, speech, count):
+    samples = speech.samples[:count]
+    assert snr(restorer(Audio(samples, 24000)).samples[-512:], samples[-512:]) > 10
 
 
 def test_digital_silence_stays_silent(restorer, phrase):

@@ -27,6 +27,13 @@ def test_each_convention_gives_the_speech_back_in_time(vocoder, speech, preset):
     assert errors[0] == min(errors.values()) < 0.11
 
 
+@pytest.mark.parametrize("count", [30000, 30256, 41000])
+def test_speech_that_is_cut_off_ends_as_if_its_last_frame_were_held(vocoder, speech, count):
+    mel = timbrel.mel(timbrel.Audio(speech.samples[:count], 24000))
+    held = timbrel.Mel(np.pad(mel.values, ((0, 0), (0, 40)), "edge"), "vocos")
+    assert snr(vocoder(mel).samples[-512:], vocoder(held).samples[count - 512 : count]) > 20
+
+
 def test_higher_quality_comes_closer(speech):
     mel = timbrel.mel(speech)
     errors = [

@@ -88,7 +88,7 @@ class Overlapped(Holding):
             return {}
         threads = self._workers.count
         even_share = -(-ready // (self._block * threads)) * threads
-        worth_splitting = 1 + ready // (self._block // 4)
+        worth_splitting = 1 + ready // (self._block // 2)
         # The first block of a stream has no past to go over, so it takes that many more frames.
         ends = np.linspace(
             max(self._done, self.context.past),
