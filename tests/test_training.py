@@ -224,3 +224,12 @@ def test_replicas_stay_equal_and_see_different_data(corpus, tmp_path):
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
     assert not any(map(torch.equal, first["seen"], second["seen"]))
     assert load_checkpoint(tmp_path / "run")["step"] == 3
+
+
+@pytest.mark.parametrize(
+    ("asked", "device", "cores", "count"),
+    [(None, "cpu", 16, 0), (None, "cuda", 16, 8), (None, "cuda", 4, 3), (0, "cuda", 16, 0)],
+)
+def test_a_gpu_is_fed_by_the_spare_cores(monkeypatch, asked, device, cores, count):
+    monkeypatch.setattr("timbrel.training.hardware.core_count", lambda: cores)
+    assert Hardware(loaders=asked).loader_count(torch.device(device)) == count

@@ -65,7 +65,7 @@ def train(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     precision: Literal["auto", "bf16", "fp32"] = "auto",
     threads: o.Threads = None,
-    loaders: Annotated[int, Option(min=0, help="Processes that make batches.")] = 0,
+    loaders: Annotated[int | None, Option(min=0, help="Processes that make batches.")] = None,
     compiled: Annotated[bool, Option("--compile", help="Use torch.compile.")] = False,
     save_every: Annotated[float, Option(min=0, help="Seconds between checkpoints.")] = 300,
     quiet: o.Quiet = False,

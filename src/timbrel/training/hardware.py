@@ -9,6 +9,9 @@ from lightning.fabric import Fabric
 from lightning.fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
 from timbrel.errors import TimbrelError
+from timbrel.runtime.workers import core_count
+
+MOST_LOADERS = 8
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Hardware:
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "bf16", "fp32"] = "auto"  # bf16 is mixed: the weights stay in fp32
     threads: int | None = None
-    loaders: int = 0  # processes that make batches; 0 makes them in line
+    loaders: int | None = None  # processes that make batches; 0 makes them in line
     compiled: bool = False
 
     def launch(self) -> Fabric:
@@ -36,6 +39,13 @@ class Hardware:
         )
         fabric.launch()
         return fabric
+
+    def loader_count(self, device: torch.device) -> int:
+        """By default, none beside a CPU, whose cores are busy, and the spare cores beside a GPU."""
+        if self.loaders is not None:
+            return self.loaders
+        spare = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+        return min(max(spare, 0), MOST_LOADERS) if device.type == "cuda" else 0
 
     def dtype(self, fabric: Fabric) -> torch.dtype:
         """What the networks multiply in: bf16 by default only where the hardware has it."""

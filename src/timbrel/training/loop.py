@@ -103,7 +103,8 @@ def train(
 
     if not saved:
         save()
-    batches = Feed(task, training, fabric.global_rank).from_step(trainer.step, hardware.loaders)
+    loaders = hardware.loader_count(fabric.device)
+    batches = Feed(task, training, fabric.global_rank).from_step(trainer.step, loaders)
     monitor = None
     if fabric.is_global_zero:
         examples = [Feed(task, held_out, 0)[index] for index in range(VALIDATION_BATCHES)]
