@@ -8,6 +8,7 @@ from helpers import SAID
 import timbrel
 from timbrel.models.kinds import build_network
 from timbrel.runtime import transcribed
+from timbrel.training.checkpoint import load_checkpoint
 from timbrel.training.corpus import Corpus
 from timbrel.training.crops import Crops, clips_of
 from timbrel.training.feed import Feed
@@ -80,6 +81,22 @@ def test_speaker_encoder_and_converter_never_share_a_loss(speakers, stage, loss,
 def test_speaker_losses_need_a_speaker_encoder(cli, speakers):
     Path("none.toml").write_text('extends = "converter-likeness"\nnetwork.voiceprint = 0')
     assert cli("train", "none.toml", "--data", speakers, "-o", "run").failed_with("voiceprint")
+
+
+def test_cotatron_converts_from_strangers_without_gaining_their_voices(cli, speakers, speech):
+    speech.save("own/Cy/0.wav")
+    Path("own/Cy/0.txt").write_text(SAID)
+    prepare_corpus([Path("own")], Path("cy"))
+    Path("tiny.toml").write_text('extends = "cotatron-likeness"\ndata.batch = 2')
+    command = "train", "tiny.toml", "--data", "cy", "--init", "cotatron", "--steps", 1
+    assert (
+        cli(*command, "-o", "run", "--clean", speakers).code
+        == cli(*command, "-o", "alone").code
+        == 0
+    )
+    taught, alone = (load_checkpoint(Path(run)) for run in ("run", "alone"))
+    assert list(taught["recipe"]["network"]["voices"]) == ["Cy"]
+    assert not torch.equal(*(each["average"]["decoder.head.weight"] for each in (taught, alone)))
 
 
 def test_added_voices_leave_the_others_as_they_were(cli, speakers, speech):
