@@ -137,14 +137,20 @@ def adapt(
 
 
 @app.command()
-def export(run: Annotated[Path, Argument(help="A run's folder.")], output: o.NewFolder) -> None:
+def export(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    output: o.NewFolder,
+    blend: Annotated[
+        str | None, Option(help="Average its weights with those of the model that it began from.")
+    ] = None,
+) -> None:
     """Make a model that --model can use from a training run.
 
     Example: timbrel export my-run -o my-model
     """
     from timbrel.training.export import export_run
 
-    export_run(run, output)
+    export_run(run, output, blend)
 
 
 @app.command("import")

@@ -27,7 +27,6 @@ from timbrel.models.sequences import (
     prosody,
     sounding,
 )
-from timbrel.models.voiceprint import Voiceprint
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "none": lambda x: x,
@@ -55,7 +54,6 @@ class AgainSettings(Settings):
     source_filter: bool = False  # hear the envelope, pitch and voicing apart; pauses do not count
     matching_heads: int = Field(0, ge=0)  # of attention over the reference's frames
     finisher: int = Field(0, ge=0)  # its channels
-    voiceprint: int = Field(0, ge=0)  # the width of a speaker encoder that only training uses
 
 
 class Encoded(NamedTuple):
@@ -156,7 +154,6 @@ class Matcher(nn.Module):
 class AgainVC(Network):
     job = "converter"
     exported = ("envelope",)
-    additions = ("voiceprint.",)
 
     def __init__(self, settings: AgainSettings, bands: int) -> None:
         super().__init__()
@@ -173,7 +170,6 @@ class AgainVC(Network):
         self.prosody_in = Conv(steps, settings.width, 3) if settings.source_filter else None
         self.matcher = Matcher(settings, bands) if settings.matching_heads else None
         self.finisher = Finisher(settings.finisher) if settings.finisher else None
-        self.voiceprint = Voiceprint(settings.voiceprint) if settings.voiceprint else None
 
     def graphs(self, size: int) -> dict[str, Graph]:
         inputs = {

@@ -35,12 +35,6 @@ def as_another_speaker(
     return changed
 
 
-def recoloured(clip: np.ndarray, rng: Generator) -> np.ndarray:
-    """(frames, BANDS): the same voice, as another day's recording might have it."""
-    envelope = _coloured(clip[:, :BANDS], 0.15 * _curve(rng, rng.integers(3, 10)))
-    return envelope + 0.15 * rng.standard_normal(envelope.shape, np.float32)
-
-
 def disguised(clip: np.ndarray, rng: Generator) -> np.ndarray:
     """The same words and melody, in an envelope that no longer says whose they are."""
     envelope = clip[:, :BANDS] @ warping(np.exp(rng.uniform(-0.2, 0.2) + 0.04 * _curve(rng, 6)))

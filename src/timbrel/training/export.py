@@ -19,10 +19,11 @@ from timbrel.runtime.session import Session
 from timbrel.training.checkpoint import load_checkpoint
 from timbrel.training.graph import build_graph
 from timbrel.training.recipe import Recipe
+from timbrel.training.weights import starting_weights
 
 
-def export_run(run: Path, output: Path) -> None:
-    """Bundle the run's averaged weights."""
+def export_run(run: Path, output: Path, blend: str | None = None) -> None:
+    """Bundle the run's averaged weights, or the mean of those and the model `blend`'s."""
     state = load_checkpoint(run)
     recipe = validate(state["recipe"], Recipe, run)
     network = build_network(recipe.network, recipe.conventions[0])
@@ -33,6 +34,12 @@ def export_run(run: Path, output: Path) -> None:
         f"Trained from {start} for {state['step']:,} steps ({state['seconds'] / 60:.0f} minutes) "
         f"on {hours:.2f} hours of speech."
     )
+    if blend:
+        theirs = starting_weights(blend, network, "--blend")
+        for name, weight in network.state_dict().items():
+            if weight.is_floating_point():
+                weight.lerp_(theirs[name].to(weight.dtype), 0.5)
+        origin += f" Then averaged with `{Path(blend).name}`."
     write_bundle(network, recipe.network, recipe.conventions, origin, output)
 
 

@@ -43,7 +43,7 @@ def _rows_for(voices: list[str], rows: Tensor, earlier: list[str]) -> Tensor:
     return torch.stack([known.get(name, rows.mean(0)) for name in voices])
 
 
-def starting_weights(init: str, network: Network) -> dict[str, Tensor]:
+def starting_weights(init: str, network: Network, option: str = "--init") -> dict[str, Tensor]:
     weights, settings = starting_point(init)
     if isinstance(network, Cotatron):
         for name in [name for name in weights if name.startswith(network.BY_VOICE)]:
@@ -56,5 +56,5 @@ def starting_weights(init: str, network: Network) -> dict[str, Tensor]:
         elif name.startswith(network.additions):
             weights.setdefault(name, fresh)
     if not network.fits(weights):
-        raise TimbrelError(f"--init {init}: its network is not the one in the recipe")
+        raise TimbrelError(f"{option} {init}: its network is not the one in the recipe")
     return weights

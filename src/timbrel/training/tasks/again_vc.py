@@ -6,23 +6,18 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn import functional
 
 from timbrel.bundle import open_bundle
-from timbrel.errors import TimbrelError
-from timbrel.models.again_vc import AgainSettings, AgainVC
+from timbrel.models.again_vc import AgainSettings
 from timbrel.models.cotatron.listener import Listener
 from timbrel.models.network import Network
-from timbrel.models.voiceprint import Voiceprint
 from timbrel.training.crops import Crops
-from timbrel.training.disguises import as_another_speaker, disguised, recoloured
+from timbrel.training.disguises import as_another_speaker, disguised
 from timbrel.training.envelopes import as_judged, likeness, reconstruction, transposed
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
 from timbrel.training.utterances import utterance
 from timbrel.training.weights import network_of
-
-SHARPNESS = 12  # turns the cosine of two voiceprints into a logit
 
 
 def _wrapped(frames: np.ndarray, start: int, count: int) -> np.ndarray:
@@ -43,42 +38,12 @@ def _misheard(made: Tensor, heard: Tensor) -> Tensor:
     return (theirs.exp() * (theirs - ours)).sum(2).mean()
 
 
-def _confusion(references: Tensor, candidates: Tensor) -> Tensor:
-    """Of voiceprints: how badly each reference picks the candidate in its own row."""
-    own = torch.arange(len(references), device=references.device)
-    return functional.cross_entropy(SHARPNESS * references @ candidates.T, own)
-
-
-def _contest(voiceprint: Voiceprint, converted: Tensor, batch: Batch) -> dict[str, Tensor]:
-    """speaker: the encoder learns to prefer a voice's own speech to conversions into it.
-
-    voice: the conversions, each made from the reference before its own, learn to be preferred.
-    """
-    references = voiceprint(batch["reference"])
-    candidates = voiceprint(
-        torch.cat([batch["wanted"][..., : converted.shape[2]], converted.detach()])
-    )
-    fixed = {name: each.detach() for name, each in voiceprint.named_parameters()}
-    made = torch.func.functional_call(voiceprint, fixed, converted)
-    aims = references.detach().roll(1, 0)[: len(made)]
-    return {"speaker": _confusion(references, candidates), "voice": 1 - (made * aims).sum(1).mean()}
-
-
 class AgainTask(Task):
-    modes = (None, "voiceprint")
-
     def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         super().__init__(recipe, noise)
         self.losses = ("mel", "square", "smooth", "loudness")
         if recipe.data.self_converted:
-            self.losses += ("nearness", "colour", "contour", "words", "voice", "speaker")
-        if recipe.mode == "voiceprint":
-            self.losses = ("speaker",)
-
-    def prepare(self, network: Network) -> None:
-        assert isinstance(network, AgainVC)
-        if not network.voiceprint and {"speaker", "voice"} & set(self.recipe.losses):
-            raise TimbrelError("this recipe needs a speaker encoder; set network.voiceprint")
+            self.losses += ("nearness", "colour", "contour", "words")
 
     def _example(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
         data, settings = self.recipe.data, self.recipe.network
@@ -98,20 +63,13 @@ class AgainTask(Task):
         if not settings.source_filter:
             return {"features": wanted, "reference": reference, "wanted": wanted}
         wanted, reference = as_another_speaker([wanted, reference], rng, data.speed, data.colour_db)
-        if self.recipe.mode:
-            return {"wanted": recoloured(wanted, rng), "reference": recoloured(reference, rng)}
         return {"features": disguised(wanted, rng), "reference": reference, "wanted": wanted}
 
     def batch(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
         return stacked([self._example(crops, rng) for _ in range(self.recipe.data.batch)])
 
     def run(self, network: Network, batch: Batch) -> Outcome:
-        assert isinstance(network, AgainVC)
-        if self.recipe.mode:
-            assert network.voiceprint
-            one, other = (network.voiceprint(batch[name]) for name in ("wanted", "reference"))
-            return Outcome({"speaker": (_confusion(one, other) + _confusion(other, one)) / 2})
-        features, bands = batch["features"], network.bands
+        features, bands = batch["features"], self.conventions[0].bands
         wanted, losses = batch["wanted"][..., :bands], {}
         if count := round(self.recipe.data.self_converted * len(features)):
             others = batch["reference"].roll(1, 0)[:count]
@@ -119,8 +77,6 @@ class AgainTask(Task):
             losses = likeness(converted, wanted[:count], others[..., :bands])
             if "words" in self.recipe.losses:
                 losses["words"] = _misheard(converted, wanted[:count])
-            if network.voiceprint:
-                losses |= _contest(network.voiceprint, converted, batch)
             features = features.clone()  # no disguise is as good as the model's own conversion
             features[:count, :, :bands] = converted.detach()
         outputs = network(features, batch["reference"])
