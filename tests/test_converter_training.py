@@ -2,19 +2,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from helpers import SAID
 
 import timbrel
-from timbrel.models.kinds import build_network
 from timbrel.runtime import transcribed
-from timbrel.training.checkpoint import load_checkpoint
-from timbrel.training.corpus import Corpus
-from timbrel.training.crops import Crops, clips_of
-from timbrel.training.feed import Feed
 from timbrel.training.prepare import prepare_corpus
-from timbrel.training.recipe import load_recipe
-from timbrel.training.tasks.table import build_task
+from timbrel.training.weights import starting_point
 
 JUDGE = 'adversarial.discriminators = [{kind = "mel-patch", channels = 4}]'
 COTATRON = (
@@ -24,10 +17,7 @@ TACOTRON = """aligner = {kind = "tacotron", width = 8, prenet = 8, attention = 8
 speaker_channels = [2, 2, 2, 2, 2, 2]}"""
 STAGES = {
     "again-vc-paper": {"again-vc-paper": "network = {width = 8, blocks = 1}"},
-    "converter": {
-        "converter-voiceprint": "network = {width = 32, blocks = 1}",
-        "converter-likeness": f"network = {{width = 32, blocks = 1}}\n{JUDGE}",
-    },
+    "converter": {"converter-words": f"network = {{width = 32, blocks = 1}}\n{JUDGE}"},
     "cotatron-paper": dict.fromkeys(
         ["cotatron-aligner-paper", "cotatron-paper"], f"network = {{{COTATRON}, {TACOTRON}}}"
     ),
@@ -64,39 +54,19 @@ def test_each_converter_trains_exports_and_converts(cli, speakers, phrase, monke
     assert converted.duration == pytest.approx(phrase.duration, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("stage", "loss", "reaches_encoder"),
-    [("voiceprint", "speaker", True), ("likeness", "speaker", True), ("likeness", "voice", False)],
-)
-def test_speaker_encoder_and_converter_never_share_a_loss(speakers, stage, loss, reaches_encoder):
-    Path("tiny.toml").write_text(f'extends = "converter-{stage}"\ndata.batch = 3')
-    task = build_task(recipe := load_recipe("tiny.toml"))
-    torch.manual_seed(0)
-    network = build_network(recipe.network, recipe.conventions[0])
-    task.run(network, Feed(task, Crops(clips_of([Corpus(speakers)])), 0)[0]).losses[loss].backward()
-    reached = [name for name, each in network.named_parameters() if each.grad is not None]
-    assert {name.startswith("voiceprint.") for name in reached} == {reaches_encoder}
-
-
-def test_speaker_losses_need_a_speaker_encoder(cli, speakers):
-    Path("none.toml").write_text('extends = "converter-likeness"\nnetwork.voiceprint = 0')
-    assert cli("train", "none.toml", "--data", speakers, "-o", "run").failed_with("voiceprint")
-
-
-def test_cotatron_converts_from_strangers_without_gaining_their_voices(cli, speakers, speech):
-    speech.save("own/Cy/0.wav")
-    Path("own/Cy/0.txt").write_text(SAID)
-    prepare_corpus([Path("own")], Path("cy"))
-    Path("tiny.toml").write_text('extends = "cotatron-likeness"\ndata.batch = 2')
-    command = "train", "tiny.toml", "--data", "cy", "--init", "cotatron", "--steps", 1
-    assert (
-        cli(*command, "-o", "run", "--clean", speakers).code
-        == cli(*command, "-o", "alone").code
-        == 0
+def test_blended_model_lies_halfway_to_where_its_run_began(cli, speakers):
+    Path("tiny.toml").write_text(
+        'extends = "converter"\ndata.batch = 2\nschedule.warm_up_steps = 0'
     )
-    taught, alone = (load_checkpoint(Path(run)) for run in ("run", "alone"))
-    assert list(taught["recipe"]["network"]["voices"]) == ["Cy"]
-    assert not torch.equal(*(each["average"]["decoder.head.weight"] for each in (taught, alone)))
+    command = "train", "tiny.toml", "--data", speakers, "--init", "converter", "--steps", 1
+    assert cli(*command, "-o", "run").code == 0
+    assert cli("export", "run", "-o", "mine", "--blend", "vocoder").failed_with("--blend vocoder")
+    assert cli("export", "run", "-o", "mine", "--blend", "converter").code == 0
+    first, last, blend = (
+        starting_point(each)[0]["decoder.head.weight"].float()
+        for each in ("converter", "run", "mine")
+    )
+    assert (blend - (first + last) / 2).norm() < 0.1 * (first - last).norm()
 
 
 def test_added_voices_leave_the_others_as_they_were(cli, speakers, speech):

@@ -55,8 +55,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="The run's folder, new or resumed.")],
     noise: Annotated[list[Path] | None, Option(help="A corpus of noise, for a restorer.")] = None,
     clean: Annotated[
-        list[Path] | None,
-        Option(help="A corpus of clean speech, for dual learning or for Cotatron to convert from."),
+        list[Path] | None, Option(help="A corpus of clean speech, for dual learning.")
     ] = None,
     steps: Annotated[int | None, Option(min=1, help="Stop at this many steps in all.")] = None,
     minutes: Annotated[

@@ -33,11 +33,6 @@ def _padded(items: list[np.ndarray], mode: str = "constant") -> np.ndarray:
     return np.stack([np.pad(*pair, mode) for pair in zip(items, margins, strict=True)])  # type: ignore[call-overload]
 
 
-def _alike(crops: Crops, rng: Generator, count: int) -> list[tuple[Corpus, Clip]]:
-    drawn = [crops.draw_session(rng, 0)[0] for _ in range(CHOICE * count)]
-    return sorted(drawn, key=lambda each: each[1].length)[rng.integers(CHOICE) * count :][:count]
-
-
 def _guide(speech: np.ndarray, symbols: np.ndarray) -> np.ndarray:
     """(steps, symbols) log scores of even speech, with the pauses where the audio is quiet."""
     between = BETWEEN[symbols]
@@ -49,7 +44,7 @@ def _guide(speech: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 class CotatronTask(Task):
     modes = ("aligner", "decoder", "voices")
 
-    def __init__(self, recipe: Recipe, noise: Crops | None, strangers: Crops | None) -> None:
+    def __init__(self, recipe: Recipe, noise: Crops | None) -> None:
         super().__init__(recipe, noise)
         assert isinstance(recipe.network, CotatronSettings)
         self.settings = recipe.network
@@ -59,9 +54,6 @@ class CotatronTask(Task):
             self.losses += ("nearness", "colour", "contour")
         if recipe.mode == "aligner":
             self.losses = ("before", "after", "speaker", "guide") if self.attends else ("sounds",)
-        self._converted = round(recipe.data.self_converted * recipe.data.batch)
-        # Speech to convert from, in voices that the model is not to learn.
-        self._strangers = strangers and Crops(self.usable(list(strangers.clips)))
 
     def _takes(self, clip: Clip) -> bool:
         frames = clip.length / RATE * self.rate / HOP
@@ -86,19 +78,14 @@ class CotatronTask(Task):
                 part.eval().requires_grad_(False)
 
     def batch(self, crops: Crops, rng: Generator) -> dict[str, np.ndarray]:
-        drawn, voices = _alike(crops, rng, self.recipe.data.batch), list(self.settings.voices)
-        batch = self._said(drawn, rng)
-        batch["voice"] = np.array([voices.index(voice_of(clip)) for _, clip in drawn])
-        if self._strangers and self._converted:
-            said = self._said(_alike(self._strangers, rng, self._converted), rng)
-            batch |= {f"strangers/{name}": rows for name, rows in said.items()}
-        return batch
-
-    def _said(self, drawn: list[tuple[Corpus, Clip]], rng: Generator) -> dict[str, np.ndarray]:
         data, apart = self.recipe.data, self.settings.source_filter
+        drawn = [crops.draw_session(rng, 0)[0] for _ in range(CHOICE * data.batch)]
+        drawn = sorted(drawn, key=lambda each: each[1].length)[rng.integers(CHOICE) * data.batch :]
+        drawn = drawn[: data.batch]
         heard = [utterance(*each, self.conventions[0], apart).astype("f4") for each in drawn]
         heard = [each[: len(each) // 2 * 2] for each in heard]
         texts = [words(clip.text or "", lambda: rng.random() < data.spelt) for _, clip in drawn]
+        voices = list(self.settings.voices)
         return {
             "wanted": _padded(heard, "edge"),
             "features": _padded(
@@ -106,6 +93,7 @@ class CotatronTask(Task):
             ),
             "real": _padded([np.ones((len(each), 1), np.float32) for each in heard]),
             "symbols": _padded([sequence(each) for each in texts]),
+            "voice": np.array([voices.index(voice_of(clip)) for _, clip in drawn]),
         }
 
     def _alignment(self, scores: Tensor, batch: Batch, guidance: float = 0) -> Tensor:
@@ -126,35 +114,21 @@ class CotatronTask(Task):
         if self.recipe.mode == "aligner":
             return self._learn_to_align(network, batch)
         wanted, real = batch["wanted"][..., : network.bands], batch["real"]
-        alignment = self._aligned(network, batch)
+        with torch.no_grad():
+            scores = network.align(batch["wanted"], batch["symbols"], real)["scores"]
+        alignment = scores.exp() * real if self.attends else self._alignment(scores, batch)
         outputs = network(batch["features"], batch["symbols"], alignment, batch["voice"])
         losses, shortest = reconstruction(outputs, wanted, real), int(real.sum(1).min())
         true, made = wanted[:, :shortest], outputs["envelope"][:, :shortest]
-        if count := self._converted:
-            converted, alike = self._convert(network, batch, shortest)
-            losses, frames = losses | alike, converted.shape[1]
-            true = torch.cat([true, true[:count]])[:, :frames]
-            made = torch.cat([made[:, :frames], converted])
+        if count := round(self.recipe.data.self_converted * len(wanted)):
+            others, voices = (batch[name].roll(1, 0)[:count] for name in ("wanted", "voice"))
+            features = transposed(batch["features"][:count], others)
+            converted = network(features, batch["symbols"][:count], alignment[:count], voices)
+            converted = converted["envelope"][:, :shortest]
+            losses |= likeness(converted, true[:count], others[..., : network.bands])
+            true, made = torch.cat([true, true[:count]]), torch.cat([made, converted])
         pictures = {"made": made, "recorded": true}
         return Outcome(losses, [as_judged(true)], [as_judged(made)], pictures, unpaired=count)
-
-    @torch.no_grad()
-    def _aligned(self, network: Cotatron, said: Batch) -> Tensor:
-        scores = network.align(said["wanted"], said["symbols"], said["real"])["scores"]
-        return scores.exp() * said["real"] if self.attends else self._alignment(scores, said)
-
-    def _convert(self, network: Cotatron, batch: Batch, frames: int) -> tuple[Tensor, Batch]:
-        """Up to `frames` frames of some items in other voices, and their losses of likeness."""
-        count, prefix = self._converted, "strangers/" if self._strangers else ""
-        names = ("wanted", "features", "real", "symbols")
-        said = {name: batch[prefix + name][:count] for name in names}
-        frames = min(frames, int(said["real"].sum(1).min()))
-        others, voices = (batch[name].roll(1, 0)[:count] for name in ("wanted", "voice"))
-        features = transposed(said["features"][:, :frames], others)
-        alignment = self._aligned(network, said)[:, : frames // self.settings.fold]
-        converted = network(features, said["symbols"], alignment, voices)["envelope"]
-        heard, bands = said["wanted"][:, :frames], network.bands
-        return converted, likeness(converted, heard[..., :bands], others[..., :bands])
 
     def _learn_to_align(self, network: Cotatron, batch: Batch) -> Outcome:
         wanted, real, symbols = (

@@ -21,7 +21,7 @@ def build_task(recipe: Recipe, noise: Crops | None = None, clean: Crops | None =
         case AgainSettings():
             return AgainTask(recipe, noise)
         case CotatronSettings():
-            return CotatronTask(recipe, noise, clean)
+            return CotatronTask(recipe, noise)
         case AnalysisSettings() | UNetSettings() if recipe.mode:
             return RemasterTask(recipe, noise, clean)
         case AnalysisSettings() | UNetSettings():
