@@ -143,7 +143,7 @@ def adapt(
         )
         on_progress(1, "scoring")
         adapted = work / "model" / Path(output).resolve().name
-        export_run(work / "run", adapted)
+        export_run(work / "run", adapted, blend=str(start.folder))
         result = Adaptation(*(_dnsmos(held_out, each, threads) for each in (None, model, adapted)))
         best = bundle.open_bundle(adapted) if result.improved else start
         for name in (bundle.MANIFEST, *best.manifest.checksums):
