@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -57,10 +56,9 @@ class Converter:
             raise TimbrelError(f"the model {self.bundle.name!r} has no control of pitch")
         self._spec, self._semitones = self.bundle.convention(), pitch
         self.rate = self._spec.rate
+        self._session = Session(self.bundle, device=device)
         self._vocoder = Vocoder(threads=threads, device=device)
-        session = partial(Session, device=device, threads=self._vocoder.workers.count)
-        self._session = session(self.bundle)
-        self._ears = session(self._vocoder.bundle) if network["source_filter"] else None
+        self._ears = self._vocoder.session if network["source_filter"] else None
         voices = [voice] if isinstance(voice, str) or not isinstance(voice, Sequence) else [*voice]
         if not voices:
             raise TimbrelError("no voice was given")
