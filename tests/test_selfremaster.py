@@ -85,7 +85,7 @@ def test_adapt_hands_back_only_a_better_model(cli, archive, phrase, monkeypatch,
     scores = iter([2.0, 3.0, after])
     monkeypatch.setattr(adaptation, "_dnsmos", lambda *arguments: next(scores))
     if after < 3:  # that model is thrown away, and making it is slow
-        monkeypatch.setattr(adaptation, "export_run", lambda *arguments: None)
+        monkeypatch.setattr(adaptation, "export_run", lambda *arguments, blend: None)
     (archive / "broken.wav").write_bytes(b"RIFF")
     phrase.save("clean/a.wav")
     ran = cli("adapt", archive, "-o", "mine", "--minutes", 0.001, "--clean", "clean")
