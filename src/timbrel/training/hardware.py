@@ -14,6 +14,10 @@ from timbrel.runtime.workers import core_count
 MOST_LOADERS = 8
 
 
+def _processes_here() -> int:
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 @dataclass(frozen=True)
 class Hardware:
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -29,7 +33,7 @@ class Hardware:
         if self.threads:
             torch.set_num_threads(self.threads)
         torch.set_flush_denormal(True)  # denormal numbers slow a CPU a hundredfold
-        here, everywhere = (int(os.environ.get(n, 1)) for n in ("LOCAL_WORLD_SIZE", "WORLD_SIZE"))
+        here, everywhere = _processes_here(), int(os.environ.get("WORLD_SIZE", 1))
         fabric = Fabric(
             accelerator="cuda" if self.device != "cpu" and torch.cuda.is_available() else "cpu",
             devices=here,
@@ -44,7 +48,7 @@ class Hardware:
         """By default, none beside a CPU, whose cores are busy, and the spare cores beside a GPU."""
         if self.loaders is not None:
             return self.loaders
-        spare = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1
+        spare = core_count() // _processes_here() - 1
         return min(max(spare, 0), MOST_LOADERS) if device.type == "cuda" else 0
 
     def dtype(self, fabric: Fabric) -> torch.dtype:

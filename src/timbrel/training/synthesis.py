@@ -15,7 +15,7 @@ from timbrel.dsp.stft import istft, stft
 from timbrel.training.weights import network_of
 
 # What frames span beyond the samples that a paper's vocoder makes of them.
-MARGIN = (FFT - HOP) // 2
+OVERHANG = (FFT - HOP) // 2  # samples by which a frame reaches past its hop, on each side
 
 
 def excited(
@@ -34,7 +34,7 @@ def waveforms(outputs: dict[str, Tensor]) -> list[Tensor]:
         return [outputs[name].flatten(1) for name in names if name in outputs]
     faded = istft(torch.polar(outputs["magnitude"], outputs["angle"]))
     fade = istft(stft(torch.ones_like(faded[0])))
-    return [faded[:, MARGIN:-MARGIN] / fade[MARGIN:-MARGIN]]
+    return [faded[:, OVERHANG:-OVERHANG] / fade[OVERHANG:-OVERHANG]]
 
 
 class FrozenVocoder:
@@ -56,5 +56,5 @@ class FrozenVocoder:
             samples = excited(outputs, envelope, self.spec, 0, position)
         else:
             samples = waveforms(network(mel_of_envelope(envelope, self.spec)))[0]
-            samples = functional.pad(samples, (MARGIN, MARGIN))
+            samples = functional.pad(samples, (OVERHANG, OVERHANG))
         return samples[:, : (count - 1) * HOP + FFT]

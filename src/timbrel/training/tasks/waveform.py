@@ -11,7 +11,7 @@ from timbrel.dsp.stft import log_mel, stft
 from timbrel.models.network import Network
 from timbrel.models.pqmf import PQMF
 from timbrel.training.crops import Crops
-from timbrel.training.synthesis import MARGIN, waveforms
+from timbrel.training.synthesis import OVERHANG, waveforms
 from timbrel.training.tasks.task import Batch, Outcome
 from timbrel.training.tasks.vocoding import VocodingTask
 
@@ -25,11 +25,11 @@ class WaveformTask(VocodingTask):
     def run(self, network: Network, batch: Batch) -> Outcome:
         spec = self.conventions[0]
         fake = waveforms(network(mel_of_envelope(batch["envelope"], spec)))
-        wanted = batch["samples"][:, MARGIN:-MARGIN]
+        wanted = batch["samples"][:, OVERHANG:-OVERHANG]
         lowering = (PQMF(2**level, True).to(wanted.device) for level in range(1, len(fake)))
         real = [wanted, *(lower(wanted)[:, 0] for lower in lowering)]
 
-        padded = torch.nn.functional.pad(torch.stack([fake[0], wanted]), [MARGIN] * 2, "reflect")
+        padded = torch.nn.functional.pad(torch.stack([fake[0], wanted]), [OVERHANG] * 2, "reflect")
         ours, theirs = log_mel(stft(padded), replace(spec, low_hz=0, high_hz=spec.rate / 2))
         sizes = [stft(padded, size).abs() + 1e-5 for size in (512, 1024, 2048)]
         losses = {
