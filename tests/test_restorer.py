@@ -91,6 +91,13 @@ def test_digital_silence_stays_silent(restorer, phrase):
     assert not restored[:10000].any() and not restored[-10000:].any()
 
 
+def test_faint_room_tone_in_a_pause_is_left_as_it_is(restorer, speech):
+    samples = np.pad(speech.samples, (0, 24000))
+    samples += shape(noise(len(samples), 1e-4), 24000, lambda hz: hz < 1000)
+    restored = restorer(Audio(samples, 24000)).samples
+    assert db(restored[-12000:]) == pytest.approx(db(samples[-12000:]), abs=1.5)
+
+
 def test_noise_alone_is_only_turned_down(restorer):
     hiss = noise(72000, 0.05)
     assert db(restorer(Audio(hiss, 24000)).samples) < db(hiss) - 15

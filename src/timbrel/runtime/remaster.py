@@ -3,7 +3,7 @@
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -31,11 +31,12 @@ from timbrel.runtime.workers import Workers
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
-EDGE = MARGIN * HOP + FFT // 2  # samples for which the first and the last are held
+EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the frame heard
+INAUDIBLE = np.log(0.004)  # an envelope 54 dB below the speech, under which errors do not count
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
 
 
@@ -144,14 +145,23 @@ def _trust(frames: Frames) -> Frames:
     )
     keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]
     keep = (keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))).astype(np.float32)
-    return {"envelope": envelope, "heard": frames["heard"], "keep": keep}
+    return frames | {"envelope": envelope, "keep": keep}
+
+
+@cache
+def _room_tone(spec: MelSpec) -> np.ndarray:
+    """(bands,): nothing is turned down further than this, so pauses keep their faint tone."""
+    khz = spec.centre_bins() / FFT * spec.rate / 1000
+    return (INAUDIBLE - np.log(khz.clip(min=1))).astype(np.float32)
 
 
 def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     heard, bands = frames["heard"], frames["bands"]
     ceiling = frame_levels(heard).astype(np.float32)[:, None] + MOST_GAIN
-    envelope = np.minimum(frames["envelope"], ceiling)
+    envelope = frames["envelope"].clip(
+        np.minimum(heard, frames["level"] + _room_tone(spec)), ceiling
+    )
     envelope -= frames["keep"] * (envelope - heard).clip(-SLIGHT, SLIGHT)
     keep, restored = frames["keep"][:, None], envelope
     if strength < 1:  # loudnesses mix, never waveforms, whose phases would comb

@@ -112,10 +112,11 @@ class RestorerStream:
             raise TimbrelError("the stream has been flushed; start a new one")
         self._finished = last
         self._taken += block.shape[1]
-        self._last = block[:, -1:].copy() if block.size else self._last
-        if last:  # holding the last sample makes no step
-            tail = EDGE * self._input_rate // self._own_rate
-            block = np.concatenate([block, self._last.repeat(tail, axis=1)], axis=1)
+        tail = EDGE * self._input_rate // self._own_rate
+        self._last = np.concatenate([self._last, block[:, -tail - 1 :]], axis=1)[:, -tail - 1 :]
+        if last and self._taken:  # mirrored, since a sudden stop would be taken for a dropout
+            mirrored = np.pad(self._last, ((0, 0), (0, tail)), "reflect")[:, -tail:]
+            block = np.concatenate([block, mirrored], axis=1)
         narrow = self._down.push(block, last)
         with serial_blas():
             restored = self._remaster.push(narrow, last)

@@ -24,18 +24,19 @@ from timbrel.models.network import Network
 from timbrel.models.remaster_paper import ORDER
 from timbrel.models.sequences import CENTRE
 from timbrel.runtime.hearing import shipped_vocoder
-from timbrel.runtime.remaster import restorer_features, with_source
+from timbrel.runtime.remaster import INAUDIBLE, restorer_features, with_source
 from timbrel.training.crops import Crops
 from timbrel.training.losses import pitch_loss
+from timbrel.training.openings import opened
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.task import Batch, Outcome, Task, stacked
 from timbrel.world import power_envelope
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
-INAUDIBLE = np.log(0.004)  # errors under this envelope, 54 dB below the speech, do not count
 CORPUS_RMS = 0.08  # about that of speech in a corpus clip
 NOISE_ONLY = 0.015  # the share of examples with no speech
-AT_START = 0.3  # the share that open a recording, whose level is not yet known
+AT_START = 0.4  # the share that open a recording, whose level is not yet known
+WITH_PAUSE = 0.8  # and the share of those in which a pause comes first
 
 
 class Take(NamedTuple):
@@ -91,9 +92,9 @@ class RestorerTask(Task):
         centres = LEAD_IN + FFT // 2 + HOP * np.arange(self.recipe.data.frames)
         clean, pitch, bandwidth = self.clean_crop(crops, rng, centres[-1] + FFT // 2, centres)
         at_start = rng.random() < AT_START
-        if at_start and rng.random() < 0.6:  # recordings mostly open with a pause
-            onset = LEAD_IN + int(rng.integers(self.rate))
-            clean = clean * ((np.arange(len(clean), dtype="f4") - onset) / (2 * HOP)).clip(0, 1)
+        if at_start and rng.random() < WITH_PAUSE:
+            onset = min(LEAD_IN + int(rng.integers(self.rate)), len(clean))
+            clean = opened(clean, onset, self.level_of(clean), self.rate, rng)
             pitch = pitch * (centres > onset)
         speaks = rng.random() >= NOISE_ONLY
         return Take(
