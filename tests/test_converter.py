@@ -7,6 +7,7 @@ from helpers import SAID, at_rate, db, lag, mel_error, noise, snr
 
 import timbrel
 from timbrel import TimbrelError
+from timbrel.dsp.voice import with_low_bands_of
 from timbrel.runtime.reference import sampled_voices
 from timbrel.world import track_pitch
 
@@ -37,6 +38,17 @@ def test_pitch_moves_to_the_voice_and_keeps_its_melody(convert, speech, michael)
     assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(michael)), abs=1.5)
     both = ~np.isnan(made + own)
     assert np.corrcoef(made[both], own[both])[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_low_bands_move_to_the_nearest_sound_of_the_voice(seed):
+    rng = np.random.default_rng(seed)
+    sounds = rng.standard_normal((5, 100)).astype("f4")
+    said = sounds[rng.integers(5, size=8)]
+    made = (said + 0.1).repeat(21, axis=0)
+    moved = with_low_bands_of(sounds.repeat(12, axis=0), made)
+    np.testing.assert_allclose(moved[10::21, :12], said[:, :12], atol=0.01)
+    np.testing.assert_array_equal(moved[:, 26:], made[:, 26:])
 
 
 def test_duration_loudness_timing_and_pauses_are_the_inputs(convert, speech):

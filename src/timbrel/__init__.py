@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # ONNX Runtime reads this when it loads, which other libraries of ours can make it do.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 # `adapt` is left out, since importing it needs PyTorch.
 __all__ = [
     "Audio",

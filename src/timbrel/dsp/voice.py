@@ -1,6 +1,7 @@
-"""Parting a voice's envelope from its pitch."""
+"""Parting a voice's envelope from its pitch, and reshaping it."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from timbrel.dsp.envelope import NATIVE, TINY
 from timbrel.dsp.melspec import FFT
@@ -51,3 +52,29 @@ _FORMANTS = _blurring(1) - _blurring(6)
 def with_clearer_formants(envelope: np.ndarray) -> np.ndarray:
     """(frames, bands): with peaks and valleys, which prediction flattens, half as deep again."""
     return envelope + 0.5 * envelope @ _FORMANTS
+
+
+_LOW = ((np.arange(NATIVE.bands) < 18) @ _blurring(2))[:26].astype(np.float32)  # to 500 Hz
+
+
+def _steadied(rows: np.ndarray, frames: float) -> np.ndarray:
+    """A Gaussian blur along time."""
+    reach = round(3 * frames)
+    weights = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / frames) ** 2)
+    padded = np.pad(rows, ((reach, reach), (0, 0)), "edge")
+    return sliding_window_view(padded, len(weights), axis=0) @ (weights / weights.sum())
+
+
+def with_low_bands_of(reference: np.ndarray, envelope: np.ndarray) -> np.ndarray:
+    """(frames, bands): its low bands moved to those of the reference's two nearest frames.
+
+    They say little of the words, so even a short reference has near frames.
+    """
+    ours, theirs = envelope[:, : len(_LOW)], reference[:, : len(_LOW)]
+    asked, offered = (np.exp(0.7 * _steadied(each, 1)) * _LOW for each in (ours, theirs))
+    distances = np.square(offered).sum(axis=1) - 2 * asked @ offered.T
+    first = distances.argmin(axis=1)
+    distances[np.arange(len(first)), first] = np.inf
+    nearest = (theirs[first] + theirs[distances.argmin(axis=1)]) / 2
+    moved = ours + _LOW * _steadied(nearest - ours, 1.5)
+    return np.concatenate([moved, envelope[:, len(_LOW) :]], axis=1)

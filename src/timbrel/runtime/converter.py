@@ -11,7 +11,7 @@ from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
 from timbrel.dsp.envelope import mel_of_envelope
 from timbrel.dsp.level import NOMINAL, frame_levels
-from timbrel.dsp.voice import with_clearer_formants
+from timbrel.dsp.voice import with_clearer_formants, with_low_bands_of
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
@@ -97,11 +97,17 @@ class Converter:
                 if self._ears:
                     heard["pitch"] = transposer(heard["pitch"], inputs["features"])
                     inputs["features"] = features(heard, level)
-                made = self._session.run_frames(inputs)["envelope"]
-                made = with_clearer_formants(made) if self._ears else made
+                made = self._finished(self._session.run_frames(inputs)["envelope"])
                 heard["wanted"] = _as_loud(made, heard["envelope"], level)
                 samples = render(heard, header.samples if last else None)
             yield samples
+
+    def _finished(self, made: np.ndarray) -> np.ndarray:
+        """Give an envelope back some of what prediction averages away."""
+        if not self._ears:
+            return made
+        made = with_clearer_formants(made)
+        return made if self.reads_text else with_low_bands_of(self.voice["reference"], made)
 
     def _renderer(self) -> Callable[[Frames, int | None], np.ndarray]:
         if self._ears:

@@ -42,6 +42,9 @@ class Crops:
         if any(corpus.index.convention != self.convention for corpus, _ in clips):
             raise TimbrelError("corpora with predicted mels must all have them, in one convention")
 
+    def seconds_by_speaker(self) -> dict[tuple[Corpus, str], float]:
+        return {key: sum(c.length for c in own) / RATE for key, own in self._speakers.items()}
+
     def _pick(self, rng: Generator) -> tuple[Corpus, Clip]:
         return self.clips[self._thresholds[:-1].searchsorted(rng.random())]
 

@@ -70,6 +70,7 @@ class Recipe(Settings):
     seed: int = Field(0, ge=0)
     mode: str | None = None  # which of a model's ways of learning, if it has several
     synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
+    teacher: str = "facebook/wav2vec2-base-960h"  # imitation: by hub name or folder
     network: NetworkSettings
     data: DataSettings
     losses: dict[str, float] = Field(min_length=1)

@@ -20,7 +20,7 @@ from timbrel.training.utterances import utterance
 from timbrel.training.weights import network_of
 
 
-def _wrapped(frames: np.ndarray, start: int, count: int) -> np.ndarray:
+def wrapped(frames: np.ndarray, start: int, count: int) -> np.ndarray:
     return frames[(start + np.arange(count)) % len(frames)].astype(np.float32)
 
 
@@ -31,7 +31,7 @@ def _listener(device: torch.device) -> Listener:
     return listener.requires_grad_(False).to(device)
 
 
-def _misheard(made: Tensor, heard: Tensor) -> Tensor:
+def misheard(made: Tensor, heard: Tensor) -> Tensor:
     """How differently the shipped Cotatron's listener names the sounds of two envelopes."""
     real = torch.ones_like(heard[..., :1])
     ours, theirs = (_listener(made.device).sounds(each, real) for each in (made, heard))
@@ -54,10 +54,10 @@ class AgainTask(Task):
             [utterance(*clip, self.conventions[0], settings.source_filter) for clip in clips]
         )
         start = int(rng.integers(max(1, len(heard) - data.frames)))
-        wanted = _wrapped(heard, start, data.frames)
+        wanted = wrapped(heard, start, data.frames)
         if data.reference_frames:
             start += data.frames + int(rng.integers(max(1, len(heard) - round(90 * seconds))))
-            reference = _wrapped(heard, start, data.reference_frames)
+            reference = wrapped(heard, start, data.reference_frames)
         else:
             reference = np.roll(wanted, data.frames // 2, axis=0)
         if not settings.source_filter:
@@ -76,7 +76,7 @@ class AgainTask(Task):
             converted = network(transposed(batch["wanted"][:count], others), others)["envelope"]
             losses = likeness(converted, wanted[:count], others[..., :bands])
             if "words" in self.recipe.losses:
-                losses["words"] = _misheard(converted, wanted[:count])
+                losses["words"] = misheard(converted, wanted[:count])
             features = features.clone()  # no disguise is as good as the model's own conversion
             features[:count, :, :bands] = converted.detach()
         outputs = network(features, batch["reference"])

@@ -10,6 +10,7 @@ from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.again_vc import AgainTask
 from timbrel.training.tasks.cotatron import CotatronTask
 from timbrel.training.tasks.excited import ExcitedTask
+from timbrel.training.tasks.imitation import ImitationTask
 from timbrel.training.tasks.remaster import RemasterTask
 from timbrel.training.tasks.restorer import RestorerTask
 from timbrel.training.tasks.task import Task
@@ -18,6 +19,8 @@ from timbrel.training.tasks.waveform import WaveformTask
 
 def build_task(recipe: Recipe, noise: Crops | None = None, clean: Crops | None = None) -> Task:
     match recipe.network:
+        case AgainSettings(source_filter=True) if recipe.mode:
+            return ImitationTask(recipe, noise)
         case AgainSettings():
             return AgainTask(recipe, noise)
         case CotatronSettings():
