@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import soxr
 
-from timbrel.errors import TimbrelError
+from timbrel.text.hub import loading
 
 DEFAULT = "openai/whisper-base"
 RATE = 16000
@@ -18,15 +18,9 @@ class Recogniser:
     def __init__(self, model: str) -> None:
         import transformers
 
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
+        with loading(model, "Whisper"):
             self._processor = transformers.WhisperProcessor.from_pretrained(model)
             self._model = transformers.WhisperForConditionalGeneration.from_pretrained(model)
-        except (OSError, ValueError):
-            raise TimbrelError(
-                f"cannot load {model!r} as a Whisper model, by name or folder"
-            ) from None
         self._lock = threading.Lock()
 
     def __call__(self, samples: np.ndarray, rate: int) -> str:

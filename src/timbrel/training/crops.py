@@ -33,6 +33,7 @@ class Crops:
         totals: Counter[tuple[Corpus, str]] = Counter()
         for corpus, clip in clips:
             totals[corpus, clip.speaker] += clip.length
+        self.seconds_by_speaker = {speaker: total / RATE for speaker, total in totals.items()}
         shares = [clip.length / totals[corpus, clip.speaker] ** 0.5 for corpus, clip in clips]
         self._thresholds = np.cumsum(shares) / np.sum(shares)
         self._speakers: dict[tuple[Corpus, str], list[Clip]] = {key: [] for key in totals}
@@ -41,9 +42,6 @@ class Crops:
         self.convention = clips[0][0].index.convention  # of predicted mels, if clips have them
         if any(corpus.index.convention != self.convention for corpus, _ in clips):
             raise TimbrelError("corpora with predicted mels must all have them, in one convention")
-
-    def seconds_by_speaker(self) -> dict[tuple[Corpus, str], float]:
-        return {key: sum(c.length for c in own) / RATE for key, own in self._speakers.items()}
 
     def _pick(self, rng: Generator) -> tuple[Corpus, Clip]:
         return self.clips[self._thresholds[:-1].searchsorted(rng.random())]

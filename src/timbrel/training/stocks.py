@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from timbrel.dsp.envelope import NATIVE
 from timbrel.dsp.melspec import HOP
-from timbrel.errors import TimbrelError
+from timbrel.text.hub import loading
 from timbrel.training.corpus import Corpus
 from timbrel.training.utterances import utterance
 
@@ -35,14 +35,8 @@ class Stock(NamedTuple):
 def _teacher(name: str) -> nn.Module:
     import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
+    with loading(name, "wav2vec 2.0"):
         return transformers.Wav2Vec2Model.from_pretrained(name, num_hidden_layers=LAYERS).eval()
-    except (OSError, ValueError):
-        raise TimbrelError(
-            f"cannot load {name!r} as a wav2vec 2.0 model, by name or folder"
-        ) from None
 
 
 @torch.no_grad()

@@ -15,7 +15,7 @@ from timbrel.dsp.stft import istft, stft
 from timbrel.training.weights import network_of
 
 # What frames span beyond the samples that a paper's vocoder makes of them.
-OVERHANG = (FFT - HOP) // 2  # samples by which a frame reaches past its hop, on each side
+OVERHANG = (FFT - HOP) // 2
 
 
 def excited(

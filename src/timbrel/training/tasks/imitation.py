@@ -35,7 +35,7 @@ class ImitationTask(Task):
         self._rich: list[tuple[Corpus, str]] = []
 
     def usable(self, clips: list[tuple[Corpus, Clip]]) -> list[tuple[Corpus, Clip]]:
-        seconds = Crops(clips).seconds_by_speaker()
+        seconds = Crops(clips).seconds_by_speaker
         self._rich = [speaker for speaker, own in seconds.items() if own >= RICH_SECONDS]
         if len(self._rich) < 2:
             raise TimbrelError(f"imitation needs two speakers with {RICH_SECONDS} s of speech each")
