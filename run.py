@@ -8,23 +8,39 @@ python run.py lint                                             # the linters alo
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+VERSION = (ROOT / ".python-version").read_text().strip()
+
+
+def interpreter() -> list[str]:
+    """The command that starts Python VERSION, which need not be the one running this file."""
+    check = f"import sys; sys.exit(not sys.version.startswith('{VERSION}.'))"
+    on_path = [[str(Path(folder, f"python{VERSION}"))] for folder in os.get_exec_path()]
+    for command in ([sys.executable], *on_path, ["py", f"-{VERSION}"]):
+        try:
+            subprocess.run([*command, "-c", check], cwd=ROOT, capture_output=True, check=True)
+        except (OSError, subprocess.CalledProcessError):
+            continue
+        return command
+    sys.exit(f"error: install Python {VERSION}, with python{VERSION} on the PATH, and try again")
 
 
 def environment(name: str, extras: str = "") -> Path:
     """The folder of programs of an environment that holds Timbrel, made or updated as needed."""
     folder = ROOT / name
     programs = folder / ("Scripts" if os.name == "nt" else "bin")
-    installed, wanted = folder / "installed.toml", (ROOT / "pyproject.toml").read_bytes()
-    if not installed.exists() or installed.read_bytes() != wanted:
-        print(f"Setting up {name} ...", file=sys.stderr)
-        venv.create(folder, with_pip=True)
+    stamp = folder / "installed.toml"
+    current = f"# Python {VERSION}\n".encode() + (ROOT / "pyproject.toml").read_bytes()
+    if not stamp.exists() or stamp.read_bytes() != current:
+        create = [*interpreter(), "-m", "venv", "--clear", folder]
         install = [programs / "python", "-m", "pip", "install", "-q", "-e", f".{extras}"]
-        subprocess.run(install, cwd=ROOT, stdout=sys.stderr, check=True)
-        installed.write_bytes(wanted)
+        print(f"Setting up {name} ...", file=sys.stderr)
+        for command in (create, install):
+            if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+                sys.exit(f"error: could not set up {name}; the lines above say why")
+        stamp.write_bytes(current)
     return programs
 
 

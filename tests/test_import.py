@@ -79,9 +79,10 @@ def test_imported_generator_gives_the_original_output(cli, mel, config, folded):
     assert snr(np.diff(made[inner]), np.diff(expected[inner])) > 45
 
 
-def test_checkpoint_warm_starts_avocodo(mel, tmp_path):
+@pytest.mark.parametrize("zipped", [True, False], ids=["torch-1.6", "as-released"])
+def test_checkpoint_warm_starts_avocodo(mel, tmp_path, zipped):
     state, expected = hifigan(V1, mel)
-    torch.save(state, tmp_path / "g_01")
+    torch.save(state, tmp_path / "g_01", _use_new_zipfile_serialization=zipped)
     sizes = {"block_kernels": (3, 7), "block_dilations": ((1, 3), (1, 3))}
     avocodo = UpsamplingGenerator(
         UpsamplingSettings(kind="avocodo", width=32, slope=0.1, **sizes), 80
@@ -96,13 +97,14 @@ class NotATensor:
         return Path.touch, (Path("ran"),)
 
 
-def test_wrong_files_are_refused_and_no_code_in_them_runs(cli, mel):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_wrong_files_are_refused_and_no_code_in_them_runs(cli, mel, zipped):
     Path("config.json").write_text(json.dumps(V3))
     for content, cause in (
         ({"generator": NotATensor()}, "plain tensors"),
         ({"mpd": {}, "msd": {}}, "not a HiFi-GAN generator"),
         (hifigan(V1, mel)[0], "not those that"),
     ):
-        torch.save(content, "g_01")
+        torch.save(content, "g_01", _use_new_zipfile_serialization=zipped)
         assert cli("import", "g_01", "-o", "mine").failed_with(cause)
     assert not Path("ran").exists() and not Path("mine").exists()

@@ -2,13 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from timbrel.errors import TimbrelError
-
-Document = TypeVar("Document", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -25,7 +23,7 @@ def read_text(path: Path) -> str:
         raise TimbrelError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def validate(data: Any, schema: type[Document], origin: object) -> Document:
+def validate[Document: BaseModel](data: Any, schema: type[Document], origin: object) -> Document:
     try:
         return schema.model_validate(data)
     except ValidationError as error:
@@ -43,7 +41,9 @@ def check_format(found: object, newest: int, what: str) -> None:
         )
 
 
-def read_versioned(path: Path, schema: type[Document], newest: int, kind: str) -> Document:
+def read_versioned[Document: BaseModel](
+    path: Path, schema: type[Document], newest: int, kind: str
+) -> Document:
     """Read a JSON document that carries its version under "format"."""
     if not path.is_file():
         raise TimbrelError(f"{path.parent}: not a {kind} (it has no {path.name})")

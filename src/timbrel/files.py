@@ -12,7 +12,7 @@ from typing import IO
 
 from timbrel.errors import TimbrelError
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 SPOOL_BYTES = 8 << 20
 
 

@@ -48,8 +48,8 @@ def write_audio(
         unbounded = kind.encoding(details.depth)[1] == "flt"
         gain = 1.0 if unbounded else kind.ceiling / max(peak, kind.ceiling)
         try:
-            file = opened.enter_context(draft.open("w+b"))
-            with create_container(file, kind, stored_rate, details) as container:
+            # FFmpeg writes the file itself: through a Python file, PyAV prints each failed write.
+            with create_container(f"file:{draft}", kind, stored_rate, details) as container:
                 picture: Iterable[av.Packet] = ()
                 start_s = 0.0
                 if kind.video and picture_from:
@@ -59,10 +59,10 @@ def write_audio(
                 for packet in heapq.merge(picture, sound, key=_seconds):
                     container.mux(packet)
         except av.FFmpegError as error:
-            cause = error.__context__ if isinstance(error.__context__, OSError) else error
-            raise TimbrelError(f"cannot write {path.name}: {cause.strerror}") from None
+            raise TimbrelError(f"cannot write {path.name}: {error.strerror}") from None
         if details.chapters and kind.container == "wav":
-            append_cues(file, details.chapters, stored_rate)
+            with draft.open("r+b") as file:
+                append_cues(file, details.chapters, stored_rate)
 
 
 def _replayed(spool: IO[bytes], channels: int, gain: float) -> Iterator[np.ndarray]:

@@ -8,8 +8,8 @@ from numpy.random import Generator
 from timbrel.degradations import distortions, filters, noises, paper
 from timbrel.documents import Settings
 
-Noise = Callable[[int, int, Generator], np.ndarray]  # (length, rate, rng) -> samples
-Fault = Callable[[np.ndarray, int, Generator], np.ndarray]  # (samples, rate, rng) -> samples
+type Noise = Callable[[int, int, Generator], np.ndarray]  # (length, rate, rng) -> samples
+type Fault = Callable[[np.ndarray, int, Generator], np.ndarray]  # (samples, rate, rng) -> samples
 
 
 class FaultOdds(Settings):

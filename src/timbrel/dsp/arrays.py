@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Array = Any  # a numpy array or a torch tensor
+type Array = Any  # a numpy array or a torch tensor
 
 
 def library(array: Array) -> Any:

@@ -1,7 +1,10 @@
 """Whose voice it is, and which words it says. Each takes mono audio at `listeners.RATE`."""
 
+import os
+import warnings
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -12,17 +15,21 @@ from timbrel.text.spelling import spoken
 
 @cache
 def _encoder() -> Any:
-    from resemblyzer import VoiceEncoder
+    with warnings.catch_warnings(action="ignore"):  # webrtcvad imports pkg_resources
+        from resemblyzer import VoiceEncoder
 
-    return VoiceEncoder("cpu", verbose=False)
+    # Its weights, part of the package itself, are in a format that PyTorch no longer vets.
+    with patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+        return VoiceEncoder("cpu", verbose=False)
 
 
 def voice_print(samples: np.ndarray) -> np.ndarray:
     """Resemblyzer's embedding, weighted by the length of the speech. Without speech it is 0."""
+    encoder = _encoder()
     from resemblyzer import preprocess_wav
 
     speech = preprocess_wav(samples) if samples.any() else samples[:0]
-    return _encoder().embed_utterance(speech) * len(speech) if len(speech) else np.zeros(256)
+    return encoder.embed_utterance(speech) * len(speech) if len(speech) else np.zeros(256)
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> float | None:

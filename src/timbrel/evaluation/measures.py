@@ -15,7 +15,7 @@ PERIOD_S = 0.005
 SPLIT_HZ = 5500
 ORDER = 24
 
-Scores = dict[str, float | None]
+type Scores = dict[str, float | None]
 
 
 def _mean(values: np.ndarray) -> float | None:

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from timbrel.dsp.level import NOMINAL
 
-Norm = Literal["batch", "layer"]
+type Norm = Literal["batch", "layer"]
 CENTRE, SPREAD = -3.0, 2.5  # of an envelope at the nominal level
 PROSODY = 3  # loudness, melody and voicing
 

@@ -21,7 +21,7 @@ from timbrel.runtime.melody import voiced_octaves
 from timbrel.runtime.passages import QUIETER, SILENT, frames_of
 from timbrel.runtime.session import Session
 
-Recording = Source | PathLike
+type Recording = Source | PathLike
 RUN, MOST_RUNS = 128, 16  # frames heard together, and runs kept: about 22 seconds in all
 STEADY = 0.25  # nepers; the level of speech spreads by about 1, and that of a noise by 0.05
 MARGIN = 5  # frames of a pause that are kept beside speech

@@ -13,8 +13,8 @@ from timbrel.runtime.workers import Workers
 CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
 STEP_FRAMES = 256  # with more, attention within the block costs more than is saved
 
-Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
-Stage = Callable[[Frames], Frames]
+type Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
+type Stage = Callable[[Frames], Frames]
 
 
 def length(frames: Frames) -> int:

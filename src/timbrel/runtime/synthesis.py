@@ -13,7 +13,7 @@ from timbrel.dsp.stft import istft
 from timbrel.runtime.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.workers import Workers
 
-Quality = Literal["fast", "balanced", "best"]
+type Quality = Literal["fast", "balanced", "best"]
 PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
 DRAFT_CONTEXT = Context(excitation.PAST, excitation.FUTURE)

@@ -5,20 +5,18 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Literal, TypeVar
+from typing import Literal
 
 from threadpoolctl import ThreadpoolController
 
 from timbrel.errors import TimbrelError
 
-Device = Literal["cpu", "cuda"]  # where the networks run
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+type Device = Literal["cpu", "cuda"]  # where the networks run
 
 
 def core_count() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return getattr(os, "process_cpu_count", os.cpu_count)() or 1  # GPU images have Python 3.12
 
 
 class _SerialBlas:
@@ -53,6 +51,8 @@ class Workers:
         self.count = threads or core_count()
         self._pool = ThreadPoolExecutor(self.count)
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, work: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         alone = self.count == 1 or len(items) == 1
         return list(map(work, items) if alone else self._pool.map(work, items))

@@ -62,7 +62,7 @@ def _year(match: re.Match[str]) -> str:
 
 
 _NUMBER = r"[0-9]+(?:,[0-9]{3})*(?:\.[0-9]+)*"
-_Rule = tuple[str, Callable[[re.Match[str]], str]]
+type _Rule = tuple[str, Callable[[re.Match[str]], str]]
 _BEFORE_ASCII: list[_Rule] = [
     (r"([$£€]) ?([0-9]+(?:,[0-9]{3})*(?:\.[0-9]{1,9})?)( (?:thousand|[mb]illion))?", _money),
     (f"[{''.join(_SIGNS)}]", lambda match: _SIGNS[match[0]]),

@@ -2,7 +2,6 @@
 
 import io
 import os
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ import torch
 from timbrel.documents import check_format
 from timbrel.errors import TimbrelError
 from timbrel.files import staged
+from timbrel.training.unzipped import load_unzipped
 
 FORMAT = 1
 NAME = "checkpoint.pt"
@@ -29,8 +29,11 @@ def load_tensors(path: Path) -> dict[str, Any]:
     """Read a PyTorch file without running any code that it may hold."""
     with path.open("rb") as file:
         try:
-            state = torch.load(file, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, ValueError):
+            if file.peek(2).startswith(b"PK"):
+                state = torch.load(file, map_location="cpu", weights_only=True)
+            else:
+                state = load_unzipped(file)
+        except Exception:  # a damaged pickle can raise anything
             state = None
     if not isinstance(state, dict):
         raise TimbrelError(f"{path}: damaged, or not a checkpoint of plain tensors")

@@ -28,7 +28,7 @@ class ExcitedTask(VocodingTask):
         return self.examples(crops, rng, self.conventions[preset]) | {
             "preset": np.array(preset),
             "position": starts + np.arange(data.frames),
-            "steps": rng.choice(data.projection_steps),
+            "steps": np.array(rng.choice(data.projection_steps)),
         }
 
     def run(self, network: Network, batch: Batch) -> Outcome:

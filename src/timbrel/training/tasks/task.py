@@ -14,7 +14,7 @@ from timbrel.training.corpus import RATE, Clip, Corpus
 from timbrel.training.crops import Crop, Crops
 from timbrel.training.recipe import Recipe
 
-Batch = dict[str, Tensor]
+type Batch = dict[str, Tensor]
 
 
 @dataclass
