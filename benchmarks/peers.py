@@ -16,7 +16,7 @@ import timbrel
 from timbrel.dsp.stft import istft
 from timbrel.models.again_vc import AgainSettings, AgainVC
 from timbrel.models.upsampling import UpsamplingGenerator, UpsamplingSettings
-from timbrel.runtime.session import onnxruntime
+from timbrel.runtime.engine.session import onnxruntime
 
 Vocode = Callable[[timbrel.Mel], np.ndarray]
 

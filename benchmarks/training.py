@@ -3,49 +3,40 @@
 python benchmarks/training.py CORPUS [--steps 5] [--threads 1]
 
 CORPUS comes from `timbrel corpus`, and has transcripts. Each batch is made twice and timed the
-second time, since a run hears each clip only once.
+second time, since a run analyses each clip only once.
 """
 
 import argparse
 import statistics
+import tempfile
 import time
 from pathlib import Path
 
-from timbrel.training.corpus import Corpus
-from timbrel.training.crops import Crops, clips_of
-from timbrel.training.feed import Feed
-from timbrel.training.hardware import Hardware
+from timbrel.training.data.corpus import Corpus
+from timbrel.training.engine.dataset import BatchDataset
+from timbrel.training.engine.hardware import Hardware, Replica
+from timbrel.training.engine.setup import Corpora, set_up
+from timbrel.training.engine.trainer import Trainer
 from timbrel.training.recipe import load_recipe
-from timbrel.training.tasks.table import build_task
-from timbrel.training.trainer import Trainer
-from timbrel.training.voices import with_voices
 
-RECIPES = [
-    "vocoder",
-    "vocoder-adversarial",
-    "restorer",
-    "restorer-homes",
-    "restorer-dual",
-    "converter",
-    "converter-words",
-    "cotatron-aligner",
-    "cotatron",
-    "cotatron-likeness",
-]
+RECIPES = ["vocoder", "restorer", "restorer-dual", "converter"]
+RECIPES += ["cotatron-aligner", "cotatron", "cotatron-finetune"]
 
 
-def step_seconds(name: str, corpus: Corpus, hardware: Hardware, steps: int) -> list[float]:
-    """The medians of making a batch, and of learning from it."""
-    recipe, clips, fabric = load_recipe(name), clips_of([corpus]), hardware.launch()
-    if recipe.network.kind == "cotatron":
-        recipe = with_voices(recipe, [corpus], "cotatron")
-    task = build_task(recipe, clean=Crops(clips))
-    feed = Feed(task, Crops(task.usable(clips)), 0)
-    trainer, times = Trainer(task, fabric, hardware.dtype(fabric), compiled=False), []
+def step_seconds(name: str, corpus: Corpus, replica: Replica, steps: int) -> list[float]:
+    """The medians of making a batch, and of learning from it, late in the schedule."""
+    corpora = Corpora([corpus], clean=[corpus] if name == "restorer-dual" else [])
+    with tempfile.TemporaryDirectory() as run:
+        setup = set_up(load_recipe(name), corpora, Path(run), "cotatron", lambda note: None)
+    dataset, trainer, times = (
+        BatchDataset(setup.task, setup.train),
+        Trainer(setup.task, replica),
+        [],
+    )
     for step in range(1 + steps):
-        feed[step]
+        dataset[step]
         began = time.perf_counter()
-        batch = fabric.to_device(feed[step])
+        batch = replica.to_device(dataset[step])
         loaded = time.perf_counter()
         trainer.advance(batch, 0.9)
         times.append((loaded - began, time.perf_counter() - loaded))
@@ -58,11 +49,11 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=5)
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
-    corpus, hardware = Corpus(options.corpus), Hardware(threads=options.threads)
-    for name in RECIPES:
-        loading, learning = step_seconds(name, corpus, hardware, options.steps)
-        whole = loading + learning
-        print(f"{name:22}{whole:6.2f} s, {loading / whole:4.0%} of it loading", flush=True)
+    with Hardware(threads=options.threads).launch() as replica:
+        for name in RECIPES:
+            loading, learning = step_seconds(name, Corpus(options.corpus), replica, options.steps)
+            whole = loading + learning
+            print(f"{name:22}{whole:6.2f} s, {loading / whole:4.0%} of it loading", flush=True)
 
 
 if __name__ == "__main__":

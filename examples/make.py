@@ -16,7 +16,7 @@ import soxr
 import timbrel
 from timbrel.audio.source import Details
 from timbrel.degradations import filters, noises
-from timbrel.runtime.session import onnxruntime
+from timbrel.runtime.engine.session import onnxruntime
 
 RATE = 24000
 SENTENCES = (

@@ -59,7 +59,7 @@ def vocoder():
 
 @pytest.fixture(scope="session")
 def corpus(speech, tmp_path_factory):
-    from timbrel.training.prepare import prepare_corpus
+    from timbrel.training.data.prepare import prepare_corpus
 
     folder = tmp_path_factory.mktemp("corpus")
     for number, piece in enumerate(np.array_split(speech.samples, 3)):

@@ -12,7 +12,7 @@ from media import encoded
 
 import timbrel
 from timbrel.bundle import SHIPPED
-from timbrel.runtime.session import onnxruntime
+from timbrel.runtime.engine.session import onnxruntime
 
 
 def listing(folder):

@@ -8,7 +8,7 @@ from helpers import SAID, at_rate, db, lag, mel_error, noise, snr
 import timbrel
 from timbrel import TimbrelError
 from timbrel.dsp.voice import with_low_bands_of
-from timbrel.runtime.reference import sampled_voices
+from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.world import track_pitch
 
 

@@ -5,11 +5,11 @@ import pytest
 from helpers import SAID
 
 import timbrel
-from timbrel.runtime import transcribed
-from timbrel.training.prepare import prepare_corpus
-from timbrel.training.weights import starting_point
+from timbrel.runtime.conversion import alignment
+from timbrel.training.checkpoints.weights import starting_point
+from timbrel.training.data.prepare import prepare_corpus
 
-JUDGE = 'adversarial.discriminators = [{kind = "mel-patch", channels = 4}]'
+ADVERSARIAL = 'adversarial = {start = 0, discriminators = [{kind = "mel-patch", channels = 4}]}'
 COTATRON = (
     """text_width = 8, voice_width = 8, decoder = [8, 8], residual_channels = [2, 2, 2, 2, 2, 2]"""
 )
@@ -17,13 +17,13 @@ TACOTRON = """aligner = {kind = "tacotron", width = 8, prenet = 8, attention = 8
 speaker_channels = [2, 2, 2, 2, 2, 2]}"""
 STAGES = {
     "again-vc-paper": {"again-vc-paper": "network = {width = 8, blocks = 1}"},
-    "converter": {"converter-words": f"network = {{width = 32, blocks = 1}}\n{JUDGE}"},
+    "converter": {"converter": f"network = {{width = 32, blocks = 1}}\n{ADVERSARIAL}"},
     "cotatron-paper": dict.fromkeys(
         ["cotatron-aligner-paper", "cotatron-paper"], f"network = {{{COTATRON}, {TACOTRON}}}"
     ),
     "cotatron": {
         "cotatron-aligner": f"network = {{{COTATRON}}}",
-        "cotatron-likeness": f"network = {{{COTATRON}}}\n{JUDGE}",
+        "cotatron-finetune": f"network = {{{COTATRON}}}\n{ADVERSARIAL}",
     },
 }
 
@@ -48,7 +48,9 @@ def test_each_converter_trains_exports_and_converts(cli, speakers, phrase, monke
         assert ran.code == 0, ran.err
         start = "--init", stage
     assert cli("export", stage, "-o", "mine").code == 0
-    monkeypatch.setattr(transcribed.Reading, "_check", lambda *arguments: None)  # it is untrained
+    monkeypatch.setattr(
+        alignment.TranscriptCursor, "_check", lambda *arguments: None
+    )  # it is untrained
     voice, text = ("ann", "some words") if "cotatron" in kind else (phrase, None)
     converted = timbrel.Converter(voice, "mine")(phrase, text)
     assert converted.duration == pytest.approx(phrase.duration, abs=1e-4)
@@ -85,3 +87,14 @@ def test_probe_tells_speakers_apart_by_their_mels(cli, speakers, model, view):
     lines = cli("probe", "--model", model, "--data", speakers, "--steps", 15).out.splitlines()
     figures = {name: float(value) for name, value in map(str.split, lines)}
     assert (figures["chance"], figures["mel"]) == (0.5, 1) and view in figures
+
+
+def test_cotatron_says_which_clips_it_leaves_out(cli, speech, phrase):
+    long = timbrel.Audio(np.tile(speech.samples, 3), speech.rate)
+    for name, audio in {"short": speech, "long": long, "mute": phrase}.items():
+        audio.save(f"ann/{name}.wav")
+        Path(f"ann/{name}.txt").write_text(SAID * (name != "mute"))
+    assert cli("corpus", "ann", "-o", "corpus").code == 0
+    command = "train", "cotatron-voices", "--data", "corpus", "--init", "cotatron", "--steps", 1
+    said = cli(*command, "-o", "run").err
+    assert "1 are over 10.0 s long" in said and "1 have no transcript" in said

@@ -1,14 +1,16 @@
 import csv
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SAID, at_rate, noise
+from helpers import COMMAND, SAID, at_rate, noise
 
 import timbrel
 from timbrel.degradations.filters import shape
-from timbrel.evaluation import listeners, measures
+from timbrel.evaluation import measures, perceptual
 from timbrel.evaluation.measures import RATE
 
 
@@ -55,11 +57,11 @@ def test_spectral_distances_of_known_gains():
 def test_listener_models_rank_clean_above_noisy(speech):
     clean = at_rate(speech, 16000).samples
     noisy = clean + noise(len(clean), 0.1)
-    assert listeners.pesq(clean, clean) == pytest.approx(4.644, abs=1e-3)
-    assert listeners.stoi(clean, clean) == pytest.approx(1)
-    assert listeners.pesq(noisy, clean) < 1.3 and listeners.stoi(noisy, clean) < 0.85
-    assert listeners.dnsmos(clean)["dnsmos"] > listeners.dnsmos(noisy)["dnsmos"] + 0.8
-    assert listeners.pesq(clean, 0 * clean) is None and listeners.stoi(clean, 0 * clean) is None
+    assert perceptual.pesq(clean, clean) == pytest.approx(4.644, abs=1e-3)
+    assert perceptual.stoi(clean, clean) == pytest.approx(1)
+    assert perceptual.pesq(noisy, clean) < 1.3 and perceptual.stoi(noisy, clean) < 0.85
+    assert perceptual.dnsmos(clean)["dnsmos"] > perceptual.dnsmos(noisy)["dnsmos"] + 0.8
+    assert perceptual.pesq(clean, 0 * clean) is None and perceptual.stoi(clean, 0 * clean) is None
 
 
 def test_command_pairs_files_by_name_and_writes_each_format(cli, speech):
@@ -91,3 +93,17 @@ def test_eval_scores_the_voice_and_the_words(cli, speech):
     same, other = scores["same.wav"], scores["other.wav"]
     assert same["similarity"] == pytest.approx(1, abs=1e-3) and other["similarity"] < 0.8
     assert same["cer"] < 0.1 and other["cer"] > 0.5
+
+
+def test_eval_gives_distill_mos_on_a_console_that_lacks_a_names_letters(cli, speech):
+    speech.save("made/чисто.wav")
+    timbrel.degrade(speech, "clip,hiss,telephone").save("made/worn.wav")
+    ran = subprocess.run(
+        [*COMMAND, "eval", "made", "--format", "csv"],
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        encoding="cp1252",
+    )
+    assert (ran.returncode, ran.stderr) == (0, "")
+    worn, clean, _ = csv.DictReader(ran.stdout.splitlines())
+    assert clean["file"].startswith(r"\u0447") and float(clean["mos"]) > 4 > 3 > float(worn["mos"])

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 import timbrel
 from timbrel.models.upsampling import UpsamplingGenerator, UpsamplingSettings
-from timbrel.training.weights import starting_weights
+from timbrel.training.checkpoints.weights import starting_weights
 
 MEL = {"num_mels": 80, "n_fft": 1024, "win_size": 1024, "hop_size": 256, "sampling_rate": 22050}
 MEL |= {"fmin": 0, "fmax": 8000, "upsample_initial_channel": 32}

@@ -7,8 +7,9 @@ from torch.nn import functional
 from timbrel.models.discriminators import Discriminators
 from timbrel.models.kinds import build_network
 from timbrel.models.pqmf import PQMF
-from timbrel.text.symbols import sequence, words
-from timbrel.training.losses import feature_matching, least_squares
+from timbrel.text.pronunciation import words
+from timbrel.text.symbols import sequence
+from timbrel.training.losses.adversarial import feature_matching, generator_loss
 from timbrel.training.recipe import BUILT_IN, AdversarialSettings, load_recipe
 
 
@@ -22,7 +23,7 @@ def network_of(name, **changes):
 
 def discriminator(kind):
     torch.manual_seed(0)
-    settings = AdversarialSettings(discriminators=[{"kind": kind}], optimiser={"rate": 1})
+    settings = AdversarialSettings(discriminators=[{"kind": kind}], optimiser={"lr": 1})
     return Discriminators(settings.discriminators)
 
 
@@ -54,19 +55,19 @@ def test_recipe_is_valid_and_its_crops_fit_its_network(path):
     ],
 )
 def test_discriminator_is_as_published_and_teaches_the_generator(kind, count, score_lengths):
-    judge, generator = discriminator(kind).requires_grad_(False), network_of("avocodo-v2-paper")
+    module, generator = discriminator(kind).requires_grad_(False), network_of("avocodo-v2-paper")
     outputs = generator(torch.randn(1, 32, 80))
     signals = [outputs[name].flatten(1) for name in ("samples", "samples/2", "samples/4")]
     assert [signal.shape[1] for signal in signals] == [8192, 4096, 2048]
-    verdicts = judge(signals)
-    assert size(judge) == count
-    assert [verdict.score.numel() for verdict in verdicts] == score_lengths
-    for verdict in verdicts:
+    outputs = module(signals)
+    assert size(module) == count
+    assert [output.score.numel() for output in outputs] == score_lengths
+    for output in outputs:
         (gradient,) = torch.autograd.grad(
-            least_squares([verdict], 1), generator.stem.bias, retain_graph=True
+            generator_loss([output]), generator.stem.bias, retain_graph=True
         )
         assert gradient.abs().sum() > 0
-    assert feature_matching(verdicts, verdicts) == 0
+    assert feature_matching(outputs, outputs) == 0
 
 
 def test_pqmf_removes_the_aliasing_that_pooling_and_decimation_leave():
@@ -90,15 +91,19 @@ def test_pqmf_lowest_band_ends_where_published(bands, edge_hz):
 def test_network_reaches_no_further_than_it_declares_nor_into_other_items(name):
     network = network_of(name)
     context = network.context
-    frames = ((context.past + context.future) // context.multiple + 8) * context.multiple
+    frames = ((context.left_context + context.lookahead) // context.multiple + 8) * context.multiple
     features = (torch.randn(2, frames, network.features) - 3).requires_grad_()
     outputs = network(features)
-    for frame in (context.past + 2, context.past + 3):
+    for frame in (context.left_context + 2, context.left_context + 3):
         total = sum(outputs[each][0, frame].square().sum() for each in network.exported)
         (gradient,) = torch.autograd.grad(total, features, retain_graph=True)
         reached = gradient[0].abs().sum(1).nonzero()[:, 0]
         assert (
-            frame - context.past <= reached.min() < frame < reached.max() <= frame + context.future
+            frame - context.left_context
+            <= reached.min()
+            < frame
+            < reached.max()
+            <= frame + context.lookahead
         )
         assert not gradient[1].any()
 
@@ -133,7 +138,7 @@ def test_again_vc_item_ignores_its_batch_neighbours(name):
 
 @pytest.mark.parametrize("name", ["cotatron-paper", "cotatron"])
 def test_cotatron_item_ignores_longer_batch_neighbours(name):
-    network = network_of(name, finisher=0)
+    network = network_of(name, postnet=0)
     texts = [torch.from_numpy(sequence(words(each))) for each in ("go", "a longer one")]
     features, real = torch.randn(2, 28, network.features) - 3, torch.ones(2, 28, 1)
     real[0, 20:] = 0
@@ -141,7 +146,7 @@ def test_cotatron_item_ignores_longer_batch_neighbours(name):
     def run(features, symbols, real):
         scores = network.align(features, symbols, real)["scores"]
         alignment = scores.masked_fill(symbols[:, None] == 0, -1e9).softmax(2)
-        alignment = alignment * real[:, :: network.fold]
+        alignment = alignment * real[:, :: network.reduction_factor]
         return network(features, symbols, alignment, torch.arange(len(symbols)))["envelope"]
 
     together = run(features, torch.nn.utils.rnn.pad_sequence(texts, batch_first=True), real)

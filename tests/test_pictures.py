@@ -9,7 +9,7 @@ from matplotlib.image import imread
 
 import timbrel
 from timbrel.pictures.survey import survey
-from timbrel.training.inspection import downsampled_sweep
+from timbrel.training.probes.inspection import downsampled_sweep
 
 
 @pytest.mark.parametrize(("rate", "seconds"), [(8000, 0.001), (44100, 1), (16000, 30)])

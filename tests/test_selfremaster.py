@@ -1,4 +1,7 @@
+import shutil
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,10 +11,12 @@ import timbrel
 from timbrel import TimbrelError, adaptation
 from timbrel.bundle import open_bundle
 from timbrel.models.kinds import build_network
-from timbrel.training.corpus import Corpus
-from timbrel.training.crops import clips_of, split
+from timbrel.training.data.corpus import Corpus
+from timbrel.training.data.sampler import Data, Sampler, clips_of
+from timbrel.training.engine import loop
+from timbrel.training.engine.trainer import Trainer
 from timbrel.training.recipe import load_recipe
-from timbrel.training.tasks.table import build_task
+from timbrel.training.tasks.registry import build_task
 
 PARTS = ("analysis", "channel_features", "channel")
 
@@ -27,13 +32,13 @@ def tiny(folder, base="selfremaster-paper", more=""):
 def reached(recipe, corpus, progress=0.0):
     """For each loss, the modules that its gradient reaches."""
     torch.manual_seed(0)
-    crops = split(clips_of([Corpus(corpus)]))[0]
+    sampler = Sampler(clips_of([Corpus(corpus)]))
     task, network = (
-        build_task(recipe, None, crops),
+        build_task(recipe),
         build_network(recipe.network, recipe.conventions[0]),
     )
     task.progress = progress
-    batch = task.batch(crops, np.random.default_rng(0))
+    batch = task.batch(Data(sampler, clean=sampler), np.random.default_rng(0))
     losses = task.run(network, {key: torch.from_numpy(rows) for key, rows in batch.items()}).losses
     found = {}
     for name in set(losses) & {"log_spectrum", "speech"}:
@@ -59,7 +64,9 @@ def reached(recipe, corpus, progress=0.0):
     ],
 )
 def test_each_loss_reaches_its_own_modules(corpus, tmp_path, mode, progress, expected):
-    recipe = load_recipe(tiny(tmp_path)).model_copy(update={"mode": mode})
+    recipe = load_recipe(tiny(tmp_path)).model_copy(
+        update={"mode": mode, "losses": {"spectrum": 1}}
+    )
     assert reached(recipe, corpus, progress) == expected
 
 
@@ -105,3 +112,30 @@ def test_adapt_refuses_too_little_audio_and_leaves_nothing(phrase, tmp_path):
     with pytest.raises(TimbrelError, match="20 s of audio"):
         timbrel.adapt(tmp_path / "short.wav", tmp_path / "mine")
     assert [path.name for path in tmp_path.iterdir()] == ["short.wav"]
+
+
+def test_interrupted_adapt_goes_on_and_unmaps_what_it_deletes(cli, archive, phrase, monkeypatch):
+    monkeypatch.setattr(adaptation, "_dnsmos", lambda *arguments: 3)
+    monkeypatch.setattr(adaptation, "export_run", lambda *arguments, blend: None)
+    phrase.save("clean/a.wav")
+    steps, advance, rmtree, maps = [], Trainer.advance, shutil.rmtree, Path("/proc/self/maps")
+
+    def spy(trainer, batch, progress):
+        steps.append(trainer.step)
+        trainer.seconds += 400
+        return advance(trainer, batch, progress)
+
+    def strict_rmtree(folder, *arguments, **options):  # as on Windows
+        assert not maps.exists() or str(Path(folder).resolve()) not in maps.read_text()
+        rmtree(folder, *arguments, **options)
+
+    monkeypatch.setattr(Trainer, "advance", spy)
+    monkeypatch.setattr(shutil, "rmtree", strict_rmtree)
+    command = "adapt", archive, "-o", "mine", "--minutes", 10, "--clean", "clean"
+    with monkeypatch.context() as patched:
+        pressed = SimpleNamespace(is_set=lambda: True)
+        patched.setattr(loop, "_stop_requests", lambda: nullcontext(pressed))
+        ran = cli(*command)
+    assert ran.code != 0 and "the same command goes on" in ran.err and not Path("mine").exists()
+    assert cli(*command).code == 0 and steps == [0, 1]
+    assert open_bundle("mine") and not Path("mine.unfinished").exists()

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from timbrel.text.alignment import best_path
+from timbrel.text.pronunciation import words
 from timbrel.text.spelling import spoken
-from timbrel.text.symbols import BETWEEN, SYMBOLS, sequence, words
+from timbrel.text.symbols import BETWEEN, SYMBOLS, sequence
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import copy
 import errno
 import os
 import signal
@@ -8,48 +9,20 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import COMMAND
+from tiny import TINY, assert_same_state, tiny
 
 import timbrel
 from timbrel import TimbrelError
-from timbrel.training.checkpoint import load_checkpoint
-from timbrel.training.hardware import Hardware
-from timbrel.training.loop import Budget, train
+from timbrel.training.checkpoints.checkpoint import load_checkpoint
+from timbrel.training.engine.hardware import Hardware
+from timbrel.training.engine.loop import Budget, train
 from timbrel.training.recipe import load_recipe
+from timbrel.training.tasks.base import Outcome
 
-CONFORMER = (
-    "network.conformer = {blocks = 1, width = 32, heads = 2, feed_forward = 32, dropout = 0.1}"
-)
-TINY = {
-    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48}}
-        adversarial.discriminators = [{{kind = "mel-patch", channels = 4}}]
-        adversarial.optimiser.rate = 1e-3""",
-    "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
-        adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]
-        adversarial.optimiser.rate = 1e-3""",
-    "lightvoc-paper": f"""{CONFORMER}\ndata.batch = 2\noptimiser.rate = 3e-3
-        adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]""",
-    "avocodo-v2-paper": """network = {width = 32, block_kernels = [3], block_dilations = [[1]]}
-        data = {batch = 2, frames = 8}\noptimiser.rate = 3e-3
-        adversarial.discriminators = [{kind = "mrsd", channels = 2}]""",
-}
 CPU = Hardware("cpu", "fp32")
 
 
-def tiny(name, folder):
-    path = folder / "tiny.toml"
-    path.write_text(f'extends = "{name}"\nschedule.warm_up_steps = 0\n{TINY[name]}')
-    return str(path)
-
-
-def assert_same_state(first, second):
-    states = [load_checkpoint(Path(run)) for run in (first, second)]
-    for part in ("average", "generator", "critic"):
-        for state in states if part != "average" else ():
-            state[part]["optimisers"] = [each["state"] for each in state[part]["optimisers"]]
-        torch.testing.assert_close(states[0][part], states[1][part], rtol=0, atol=0)
-
-
-@pytest.mark.parametrize("name", TINY)
+@pytest.mark.parametrize("name", [name for name in TINY if name != "converter"])
 def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path, name):
     command = (
         "train",
@@ -187,7 +160,8 @@ REPLICA = """
 import os, sys, torch
 sys.modules["av"] = None  # training needs no decoder
 from pathlib import Path
-from timbrel.training import loop, trainer
+from timbrel.training.engine import loop
+from timbrel.training.engine import trainer
 from timbrel.training.recipe import load_recipe
 
 seen, advance = [], trainer.Trainer.advance
@@ -197,7 +171,7 @@ def spy(self, batch, progress):
 trainer.Trainer.advance = spy
 done = loop.train(load_recipe("tiny.toml"), [Path(sys.argv[1])], Path("run"), budget=loop.Budget(3),
                   hardware=loop.Hardware("cpu"))
-weights = [learner.module.state_dict() for learner in (done.generator, done.critic)]
+weights = [learner.module.state_dict() for learner in (done.generator, done.discriminator)]
 torch.save({"seen": seen, "weights": weights}, os.environ["RANK"] + ".pt")
 """
 
@@ -231,5 +205,27 @@ def test_replicas_stay_equal_and_see_different_data(corpus, tmp_path):
     [(None, "cpu", 16, 0), (None, "cuda", 16, 8), (None, "cuda", 4, 3), (0, "cuda", 16, 0)],
 )
 def test_a_gpu_is_fed_by_the_spare_cores(monkeypatch, asked, device, cores, count):
-    monkeypatch.setattr("timbrel.training.hardware.core_count", lambda: cores)
+    monkeypatch.setattr("timbrel.training.engine.hardware.core_count", lambda: cores)
     assert Hardware(loaders=asked).loader_count(torch.device(device)) == count
+
+
+def test_feature_matching_compares_features_of_one_discriminator(corpus, tmp_path):
+    """Identical signals have identical features, however far the update moved the weights."""
+    recipe = load_recipe(tiny("restorer", tmp_path))
+    trainer = train(recipe, [corpus], tmp_path / "run", budget=Budget(1), hardware=CPU)
+    real = torch.randn(3, 48, 100)
+    fake = torch.cat([real[:2], torch.randn(1, 48, 100)])
+    before = copy.deepcopy(trainer.discriminator.module.state_dict())
+    outcome = Outcome({}, [real], [fake], unpaired=1)
+    assert trainer._adversarial_step(trainer.discriminator, outcome, 10)["features"] < 1e-6
+    after = trainer.discriminator.module.state_dict()
+    assert any((after[name] - before[name]).abs().max() > 1e-3 for name in before)
+
+
+def test_a_run_as_init_hands_on_its_discriminator(corpus, tmp_path):
+    recipe, first = load_recipe(tiny("restorer", tmp_path)), tmp_path / "first"
+    taught = train(recipe, [corpus], first, budget=Budget(2), hardware=CPU).discriminator
+    later = recipe.adversarial.model_copy(update={"start": 1})
+    recipe = recipe.model_copy(update={"adversarial": later, "seed": 9})
+    second = train(recipe, [corpus], tmp_path / "second", init=str(first), budget=Budget(1))
+    torch.testing.assert_close(second.discriminator.module.state_dict(), taught.module.state_dict())

@@ -10,15 +10,15 @@ if TYPE_CHECKING:
     from timbrel.degradations.named import degrade
     from timbrel.errors import TimbrelError
     from timbrel.mels.spectrogram import Mel, load_mel, mel
-    from timbrel.runtime.converter import Converter
-    from timbrel.runtime.restorer import Restorer
-    from timbrel.runtime.transfer import Transfer
-    from timbrel.runtime.vocoder import Vocoder
+    from timbrel.runtime.conversion.converter import Converter
+    from timbrel.runtime.restoration.restorer import Restorer
+    from timbrel.runtime.restoration.transfer import Transfer
+    from timbrel.runtime.vocoding.vocoder import Vocoder
 
 # ONNX Runtime reads this when it loads, which other libraries of ours can make it do.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 # `adapt` is left out, since importing it needs PyTorch.
 __all__ = [
     "Audio",
@@ -38,16 +38,16 @@ __all__ = [
 _HOMES = {
     "adapt": "adaptation",
     "degrade": "degradations.named",
-    "Transfer": "runtime.transfer",
+    "Transfer": "runtime.restoration.transfer",
     "Audio": "audio.buffer",
     "load": "audio.buffer",
     "TimbrelError": "errors",
     "Mel": "mels.spectrogram",
     "load_mel": "mels.spectrogram",
     "mel": "mels.spectrogram",
-    "Converter": "runtime.converter",
-    "Restorer": "runtime.restorer",
-    "Vocoder": "runtime.vocoder",
+    "Converter": "runtime.conversion.converter",
+    "Restorer": "runtime.restoration.restorer",
+    "Vocoder": "runtime.vocoding.vocoder",
 }
 
 

@@ -4,6 +4,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,15 +16,16 @@ from timbrel.audio.buffer import Audio
 from timbrel.audio.read import AudioFile
 from timbrel.audio.recognise import audio_in
 from timbrel.errors import TimbrelError
-from timbrel.evaluation import listeners
+from timbrel.evaluation import perceptual
 from timbrel.files import PathLike, staged_folder
-from timbrel.runtime.restorer import Restorer
-from timbrel.runtime.workers import core_count
-from timbrel.training import loop
-from timbrel.training.corpus import PITCH_HOP, RATE, Clip, Corpus
-from timbrel.training.export import export_run
-from timbrel.training.hardware import Hardware
-from timbrel.training.prepare import prepare_corpus
+from timbrel.runtime.engine.workers import core_count
+from timbrel.runtime.restoration.restorer import Restorer
+from timbrel.training.checkpoints.checkpoint import load_checkpoint
+from timbrel.training.data.corpus import PITCH_HOP, RATE, Clip, Corpus
+from timbrel.training.data.prepare import prepare_corpus
+from timbrel.training.engine import loop
+from timbrel.training.engine.hardware import Hardware
+from timbrel.training.export.export import export_run
 from timbrel.training.recipe import load_recipe
 
 MOST_SECONDS = 2 * 3600  # of an archive's files, chosen at random
@@ -86,8 +88,13 @@ def _hold_out(corpus: Corpus) -> list[np.ndarray]:
 def _dnsmos(pieces: list[np.ndarray], model: PathLike | None, threads: int | None) -> float:
     audios = [Audio(piece, RATE) for piece in pieces]
     audios = list(map(Restorer(model, threads), audios)) if model else audios
-    heard = (soxr.resample(each.samples, each.rate, listeners.RATE) for each in audios)
-    return float(np.mean([listeners.dnsmos(each)["dnsmos"] or 0 for each in heard]))
+    narrow = (soxr.resample(each.samples, each.rate, perceptual.RATE) for each in audios)
+    return float(np.mean([perceptual.dnsmos(each)["dnsmos"] or 0 for each in narrow]))
+
+
+def work_folder(output: PathLike) -> Path:
+    """Where the run stays until the model is written."""
+    return Path(f"{Path(output).resolve()}.unfinished")
 
 
 def adapt(
@@ -105,6 +112,7 @@ def adapt(
     """Write a model for `archive` into the new folder `output`, after `minutes` of learning.
 
     If the adapted model does not score better than `model`, the folder gets a copy of `model`.
+    After an interruption, the same call goes on from the last checkpoint.
     """
     if not 0 < minutes < math.inf:
         raise TimbrelError(f"minutes must be more than 0, not {minutes}")
@@ -124,29 +132,32 @@ def adapt(
     def corpus_of(sources: Sequence[PathLike], folder: Path) -> Corpus:
         files, cores = _some_files(list(map(Path, sources))), threads or core_count()
         prepare_corpus(files, folder, cores, salvage=salvage, on_file=on_file)
-        return Corpus(folder)
+        return opened.enter_context(closing(Corpus(folder)))  # unmapped before it is deleted
 
-    with staged_folder(Path(output)) as draft, tempfile.TemporaryDirectory(dir=draft) as scratch:
-        work = Path(scratch)
-        recorded = corpus_of(places, work / "archive")
+    run = work_folder(output)
+    if run.exists():
+        load_checkpoint(run)  # it is deleted in the end, so it must be a run and nothing else
+    with staged_folder(Path(output)) as draft, ExitStack() as opened:
+        scratch = Path(opened.enter_context(tempfile.TemporaryDirectory(dir=draft)))
+        recorded = corpus_of(places, scratch / "archive")
         held_out = _hold_out(recorded)
         loop.train(
             recipe,
             [recorded],
-            work / "run",
-            clean=[corpus_of([clean or bundle.SPEECH], work / "clean")],
+            run,
+            clean=[corpus_of([clean or bundle.SPEECH], scratch / "clean")],
             init=str(start.folder),
             budget=loop.Budget(minutes=minutes),
             hardware=Hardware(threads=threads),
-            save_every_s=math.inf,
             on_report=lambda report: on_progress(report.spent, "learning"),
         )
         on_progress(1, "scoring")
-        adapted = work / "model" / Path(output).resolve().name
-        export_run(work / "run", adapted, blend=str(start.folder))
+        adapted = scratch / "model" / Path(output).resolve().name
+        export_run(run, adapted, blend=str(start.folder))
         result = Adaptation(*(_dnsmos(held_out, each, threads) for each in (None, model, adapted)))
         best = bundle.open_bundle(adapted) if result.improved else start
         for name in (bundle.MANIFEST, *best.manifest.checksums):
             shutil.copyfile(best.folder / name, draft / name)
         (draft / bundle.CARD).write_text(f"{best.card}\n{result}\n", "utf-8")
+    shutil.rmtree(run)
     return result

@@ -1,5 +1,6 @@
 """A model on disk: a manifest, fp16 weights, an ONNX graph that reads them, and a card."""
 
+import warnings
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,15 +8,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from timbrel import migration
 from timbrel.context import Context
 from timbrel.documents import read_versioned
 from timbrel.dsp.melspec import PRESETS, MelSpec, mel_spec
-from timbrel.errors import TimbrelError
+from timbrel.errors import TimbrelError, TimbrelWarning
 from timbrel.files import PathLike
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, WEIGHTS, GRAPH, CARD = "manifest.json", "weights.safetensors", "graph.onnx", "card.md"
 SHIPPED = Path(__file__).with_name("pretrained")
+EARLIER_VOCODERS = SHIPPED / "earlier"  # a folder for each, since users' models depend on them
 SPEECH = SHIPPED / "speech"  # synthetic recordings of the named voices
 ALIGNER = "aligner.onnx"  # Cotatron's second graph
 ATTENTION = "attention.onnx"  # one step of a Tacotron aligner, which ALIGNER then only begins
@@ -33,6 +36,7 @@ class Manifest(BaseModel):
     conventions: tuple[MelSpec, ...]  # the mels that it takes; the first is its own
     parameters: int
     checksums: dict[str, int]  # CRC-32 of the weights and the graphs
+    vocoder: int | None = None  # the checksum of the one that a restorer or converter was made for
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,25 @@ class Bundle:
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def checksum(self) -> int:
+        """Of the weights."""
+        return self.manifest.checksums[WEIGHTS]
+
+    def vocoder(self) -> "Bundle":
+        """The one that this model was made for: today's, or one kept from an earlier release."""
+        current = open_bundle("vocoder")
+        for each in (current, *map(open_bundle, sorted(EARLIER_VOCODERS.glob("*/")))):
+            if each.checksum == self.manifest.vocoder:
+                return each
+        warnings.warn(
+            f"the model {self.name!r} was made for a vocoder that this Timbrel lacks, and may "
+            "sound different with the one it has",
+            TimbrelWarning,
+            stacklevel=2,
+        )
+        return current
 
     @property
     def card(self) -> str:
@@ -86,7 +109,7 @@ def open_bundle(model: PathLike, job: Job | None = None) -> Bundle:
     if not folder.is_dir():
         names = ", ".join(shipped_names())
         raise TimbrelError(f"no model {str(model)!r}; give a model's folder or one of {names}")
-    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, "model")
+    manifest = read_versioned(folder / MANIFEST, Manifest, FORMAT, "model", migration.manifest)
     if job and manifest.job != job:
         raise TimbrelError(f"the model {str(model)!r} is a {manifest.job}, not a {job}")
     return Bundle(folder.resolve(), manifest)

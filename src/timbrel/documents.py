@@ -1,6 +1,7 @@
 """Reading the small validated documents: manifests, corpus indexes and recipes."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,11 @@ def check_format(found: object, newest: int, what: str) -> None:
 
 
 def read_versioned[Document: BaseModel](
-    path: Path, schema: type[Document], newest: int, kind: str
+    path: Path,
+    schema: type[Document],
+    newest: int,
+    kind: str,
+    migrate: Callable[[dict], dict] = dict,
 ) -> Document:
     """Read a JSON document that carries its version under "format"."""
     if not path.is_file():
@@ -52,4 +57,4 @@ def read_versioned[Document: BaseModel](
     except (ValueError, TypeError):
         raise TimbrelError(f"{path}: damaged (not a JSON object)") from None
     check_format(data.get("format"), newest, f"{path.parent}: the {kind}")
-    return validate(data, schema, path)
+    return validate(migrate(data), schema, path)

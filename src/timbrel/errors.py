@@ -1,4 +1,4 @@
-"""The one exception that Timbrel raises for bad input."""
+"""The one exception that Timbrel raises for bad input, and the one warning."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,6 +6,10 @@ from contextlib import contextmanager
 
 class TimbrelError(ValueError):
     """Something the user can put right. The message is one line that names the cause."""
+
+
+class TimbrelWarning(UserWarning):
+    """The work goes on, but not quite as the user may expect."""
 
 
 @contextmanager

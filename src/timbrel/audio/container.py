@@ -47,7 +47,9 @@ def open_path(path: Path) -> Iterator[tuple[InputContainer, AudioStream]]:
     with path.open("rb") as file:
         if not file.peek(1):
             raise TimbrelError("the file is empty")
-        with open_media(file) as opened:
+        # FFmpeg searches a WAV file's samples for other codecs, which costs more than decoding it.
+        options = {"max_probe_packets": "2"} if file.peek(4).startswith(b"RIFF") else {}
+        with open_media(file, None, **options) as opened:
             yield opened
 
 

@@ -47,7 +47,7 @@ def process(
     report: Path | None = None,
 ) -> None:
     from timbrel.jobs.batch import run_all
-    from timbrel.jobs.ends import PIPE
+    from timbrel.jobs.io import PIPE
     from timbrel.jobs.plan import plan
 
     items = plan(job, inputs, output, format_name)

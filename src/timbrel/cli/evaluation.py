@@ -34,19 +34,21 @@ def evaluate(
     salvage: o.Salvage = False,
     quiet: o.Quiet = False,
 ) -> None:
-    """Score audio: by DNSMOS, against references, for likeness to a voice, and for its words.
+    """Score audio: by DNSMOS and Distill-MOS, against references, for its voice and its words.
 
     Example: timbrel eval vocoded/ --reference originals/ --format csv
     """
-    from timbrel.evaluation import compare, listeners, tables
+    from timbrel.evaluation import compare, perceptual, tables
     from timbrel.evaluation.measures import means
 
     if output:
         refuse_existing(output, overwrite)
     if report:
         check_report(report, overwrite)
-    if reference and not listeners.HAS_PESQ and not quiet:
+    if reference and not perceptual.HAS_PESQ and not quiet:
         say('PESQ is left out; in Timbrel\'s folder, run: pip install ".[pesq]"')
+    if not perceptual.HAS_MOS and not quiet:
+        say('Distill-MOS is left out; in Timbrel\'s folder, run: pip install ".[mos]"')
     pairs, scores = compare.pairs(outputs, reference), {}
     voices = compare.pairs(outputs, voice)
     with progress_bar(quiet) as show:
@@ -94,7 +96,7 @@ def probe(
 
     Example: timbrel probe --model cotatron --data my-corpus
     """
-    from timbrel.training import probe
+    from timbrel.training.probes import probe
 
     for name, value in probe.probe(model or "converter", data, steps).items():
         print(f"{name:16}{value:.3f}")

@@ -35,7 +35,7 @@ def voices(model: o.Model = None) -> None:
     Example: timbrel voices --model cotatron
     """
     from timbrel.bundle import open_bundle
-    from timbrel.runtime.reference import sampled_voices
+    from timbrel.runtime.conversion.reference import sampled_voices
 
     named = open_bundle(model or "cotatron", "converter").manifest.network.get("voices")
     for name in named or sampled_voices():

@@ -54,14 +54,14 @@ def plot(
     if show == "spectrograms":
         figure = plots.spectrograms([(str(path), survey_file(path, salvage)) for path in files])
     elif show == "alignment":
-        from timbrel.runtime.transcribed import alignment_of
+        from timbrel.runtime.conversion.alignment import alignment_of
         from timbrel.text.transcripts import text_beside
 
         said = text_beside(files[0]) if text is None else text
         audio = load(files[0], salvage=salvage)
         figure = plots.alignment(*alignment_of(audio, said, model or "cotatron", recogniser))
     else:
-        from timbrel.training import inspection
+        from timbrel.training.probes import inspection
 
         if show == "stages":
             signals = inspection.generator_stages(

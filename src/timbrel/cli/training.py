@@ -29,8 +29,8 @@ def corpus(
     Example: timbrel corpus recordings/ -o my-corpus
     """
     from timbrel.dsp.melspec import mel_spec
-    from timbrel.runtime.workers import core_count
-    from timbrel.training.prepare import prepare_corpus
+    from timbrel.runtime.engine.workers import core_count
+    from timbrel.training.data.prepare import prepare_corpus
 
     with progress_bar(quiet) as show:
 
@@ -54,6 +54,12 @@ def train(
     data: Annotated[list[Path], Option(help="A corpus of speech. May be repeated.")],
     output: Annotated[Path, Option("--output", "-o", help="The run's folder, new or resumed.")],
     noise: Annotated[list[Path] | None, Option(help="A corpus of noise, for a restorer.")] = None,
+    rooms: Annotated[
+        list[Path] | None, Option(help="A corpus of impulse responses, for a restorer.")
+    ] = None,
+    validation: Annotated[
+        list[Path] | None, Option(help="A corpus to validate on.", show_default="1 clip in 50")
+    ] = None,
     clean: Annotated[
         list[Path] | None, Option(help="A corpus of clean speech, for dual learning.")
     ] = None,
@@ -74,8 +80,8 @@ def train(
 
     Example: timbrel train vocoder --data my-corpus -o my-run --init vocoder --minutes 30
     """
-    from timbrel.training import loop
-    from timbrel.training.hardware import Hardware
+    from timbrel.training.engine import loop
+    from timbrel.training.engine.hardware import Hardware
     from timbrel.training.recipe import load_recipe
 
     with progress_bar(quiet) as show:
@@ -91,12 +97,15 @@ def train(
             data,
             output,
             noise=noise or (),
+            rooms=rooms or (),
+            validation=validation or (),
             clean=clean or (),
             init=init,
             budget=loop.Budget(steps, minutes),
             hardware=Hardware(device, precision, threads, loaders, compiled),
             save_every_s=save_every,
             on_report=on_report,
+            on_note=say,
         )
 
 
@@ -119,18 +128,23 @@ def adapt(
     """
     from timbrel import adaptation
 
-    with progress_bar(quiet) as show:
-        result = adaptation.adapt(
-            inputs,
-            output,
-            minutes,
-            clean=clean,
-            model=model or "restorer",
-            threads=threads,
-            salvage=salvage,
-            on_progress=show,
-            on_problem=lambda path, problem: say(f"{path}: {problem}"),
-        )
+    try:
+        with progress_bar(quiet) as show:
+            result = adaptation.adapt(
+                inputs,
+                output,
+                minutes,
+                clean=clean,
+                model=model or "restorer",
+                threads=threads,
+                salvage=salvage,
+                on_progress=show,
+                on_problem=lambda path, problem: say(f"{path}: {problem}"),
+            )
+    except KeyboardInterrupt:
+        if (work := adaptation.work_folder(output)).exists():
+            say(f"stopped; the same command goes on from {work}")
+        raise
     if not (quiet and result.improved):
         say(f"{output}: {result}")
 
@@ -147,9 +161,37 @@ def export(
 
     Example: timbrel export my-run -o my-model
     """
-    from timbrel.training.export import export_run
+    from timbrel.training.export.export import export_run
 
     export_run(run, output, blend)
+
+
+@app.command()
+def pack(
+    source: Annotated[Path, Argument(help="A corpus or a run.")],
+    output: o.NewFolder,
+    megabytes: Annotated[float, Option(min=0.01, max=4000, help="For a corpus: its size.")] = 30,
+) -> None:
+    """Make a corpus or a run's weights small, in files of 15 MB, to move to another machine.
+
+    Example: timbrel pack my-corpus -o packed
+    """
+    from timbrel.training import packing
+
+    say(f"{output}: {packing.pack(source, output, megabytes)}")
+
+
+@app.command()
+def unpack(
+    source: Annotated[Path, Argument(help="A folder from `timbrel pack`.")], output: o.NewFolder
+) -> None:
+    """Make a corpus or a run again from its packed parts.
+
+    Example: timbrel unpack packed -o my-corpus
+    """
+    from timbrel.training import packing
+
+    packing.unpack(source, output)
 
 
 @app.command("import")
@@ -162,6 +204,6 @@ def import_(
 
     Example: timbrel import g_02500000 --config config.json -o my-hifigan
     """
-    from timbrel.training.hifigan import import_hifigan
+    from timbrel.training.export.hifigan import import_hifigan
 
     import_hifigan(checkpoint, config, output)

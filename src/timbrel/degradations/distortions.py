@@ -1,18 +1,11 @@
-"""Non-linear faults: clipping, companding, lossy codecs and careless processing."""
+"""Non-linear faults: clipping, companding and careless processing."""
 
 import numpy as np
-import soxr
 from numpy.random import Generator
-from scipy import fft
 
 from timbrel.degradations.filters import log_uniform, resonate, rms, shape
+from timbrel.dsp.resample import resample
 from timbrel.dsp.stft import istft, stft
-
-# Encoder, decoder, sample format, sample rates, and the range of bit rates.
-_CODECS = (
-    ("libmp3lame", "mp3float", "fltp", (8000, 16000, 24000), (8_000, 40_000)),
-    ("libopus", "libopus", "flt", (8000, 16000, 24000), (6_000, 20_000)),
-)
 
 
 def clip(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
@@ -27,41 +20,24 @@ def mu_law(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """Coarse µ-law steps at a low rate; now and then never expanded, as in SelfRemaster."""
     low_rate = int(rng.choice([8000, 8000, 11025, 12000, 16000]))
     mu = round(log_uniform(rng, 32, 512)) - 1
-    narrow = soxr.resample(samples, rate, low_rate)
+    narrow = resample(samples, rate, low_rate)
     narrow /= abs(narrow).max() + 1e-9
     steps = np.rint(np.log1p(mu * abs(narrow)) / np.log1p(mu) * mu / 2) * 2 / mu
     coded = np.sign(narrow) * (steps if rng.random() < 0.2 else np.expm1(steps * np.log1p(mu)))
-    wide = np.resize(soxr.resample(coded.astype("f4"), low_rate, rate), len(samples))
+    wide = np.resize(resample(coded.astype("f4"), low_rate, rate), len(samples))
     return wide * (rms(samples) / rms(wide))
 
 
-def codec(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    """A round trip through MP3 or Opus at a low bit rate, lined up with the input."""
-    import av  # here, so that training without this fault needs no codecs
-
-    encoder_name, decoder_name, sample_format, rates, bit_rates = _CODECS[rng.integers(2)]
-    encoder = av.CodecContext.create(encoder_name, "w")
-    decoder = av.CodecContext.create(decoder_name, "r")
-    assert isinstance(encoder, av.AudioCodecContext) and isinstance(decoder, av.AudioCodecContext)
-    encoder.sample_rate, encoder.format = int(rng.choice(rates)), av.AudioFormat(sample_format)
-    encoder.layout = decoder.layout = av.AudioLayout("mono")
-    encoder.bit_rate = 2000 * round(log_uniform(rng, *bit_rates) / 2000)
-    encoder.options = {"compression_level": "7" if encoder_name == "libmp3lame" else "1"}
-    peak = 2 * float(abs(samples).max()) + 1e-9
-    narrow = soxr.resample(samples / peak, rate, encoder.sample_rate)
-    frame = av.AudioFrame.from_ndarray(narrow[None], sample_format, "mono")
-    frame.sample_rate = encoder.sample_rate
-    to_float = av.AudioResampler("flt", rate=rate)
-    decoded = [
-        converted.to_ndarray()[0]
-        for packet in [*encoder.encode(frame), *encoder.encode(None)]
-        for piece in decoder.decode(packet)
-        for converted in to_float.resample(piece)
-    ]
-    late = np.concatenate([*decoded, np.zeros(rate // 4, np.float32)]) * peak
-    size = fft.next_fast_len(len(late), real=True)
-    likeness = fft.irfft(fft.rfft(late, size) * fft.rfft(samples, size).conj(), size)
-    return late[likeness[: rate // 5].argmax() :][: len(samples)]
+def compression(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """Automatic gain or a compressor, which lifts the room and the noise between words."""
+    hop = rate // 200
+    frames = np.resize(samples, (-(-len(samples) // hop), hop))
+    peaks = np.sqrt((frames**2).mean(axis=1)) + 1e-9
+    release = np.arange(len(peaks)) * (0.005 / log_uniform(rng, 0.03, 0.5))
+    followed = np.maximum.accumulate(np.log(peaks) + release) - release
+    under = (np.log(peaks.max()) - rng.uniform(1, 2) - followed).clip(min=0)
+    gains = np.exp((under * rng.uniform(0.3, 0.8)).clip(max=rng.uniform(0.7, 2.2)))
+    return samples * np.interp(np.arange(len(samples)), hop * np.arange(len(gains)), gains)
 
 
 def horn(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Linear faults: band limits, colouration and rooms."""
+"""Linear faults: band limits and colouration."""
 
 from collections.abc import Callable
 
@@ -22,12 +22,12 @@ def shape(samples: np.ndarray, rate: int, gain: Callable[[np.ndarray], np.ndarra
     return fft.irfft(fft.rfft(samples, size) * gain(hz).astype("f4"), size)[: len(samples)]
 
 
-def _roll_off(ratio: np.ndarray, order: float) -> np.ndarray:
+def roll_off(ratio: np.ndarray, order: float) -> np.ndarray:
     """A Butterworth magnitude, at `ratio` times the cut-off."""
     return (1 + np.exp((2 * order * np.log(ratio)).clip(-40, 40))) ** -0.5
 
 
-def colour(samples: np.ndarray, rate: int, rng: Generator, spread_db: float) -> np.ndarray:
+def eq(samples: np.ndarray, rate: int, rng: Generator, spread_db: float) -> np.ndarray:
     """A smooth random equaliser, as of an unknown microphone."""
     knots = np.linspace(np.log(200), np.log(rate / 2 + 200), rng.integers(3, 12))
     log_gains = rng.normal(0, spread_db / 8.686, len(knots))
@@ -35,68 +35,29 @@ def colour(samples: np.ndarray, rate: int, rng: Generator, spread_db: float) -> 
     return shape(samples, rate, lambda hz: np.exp(np.interp(np.log(hz + 200), knots, log_gains)))
 
 
-def muffle(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+def lowpass(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     cut_off, order = log_uniform(rng, 700, 5000), log_uniform(rng, 1, 6)
-    return shape(samples, rate, lambda hz: _roll_off(hz / cut_off, order))
+    return shape(samples, rate, lambda hz: roll_off(hz / cut_off, order))
 
 
 def band_limit(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """The steep cut of a low sample rate or a transmission channel."""
     cut_off = rng.choice([3700, 7600, log_uniform(rng, 2300, 11000)], p=[0.2, 0.25, 0.55])
     order = log_uniform(rng, 6, 150)
-    return shape(samples, rate, lambda hz: _roll_off(hz / float(cut_off), order))
+    return shape(samples, rate, lambda hz: roll_off(hz / float(cut_off), order))
 
 
-def thin(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+def highpass(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """Lose the bass."""
     cut_off, order = log_uniform(rng, 120, 550), log_uniform(rng, 1.5, 8)
-    return shape(samples, rate, lambda hz: _roll_off(cut_off / hz, order))
-
-
-def room_response(rate: int, rng: Generator) -> np.ndarray:
-    """Direct sound, sparse early echoes, and a diffuse tail whose treble dies first."""
-    decay_s = log_uniform(rng, 0.15, 1.6)
-    time = np.arange(int(min(decay_s, 1.0) * rate), dtype=np.float32) / rate
-    density = (0.01 + (time / rng.uniform(0.01, 0.08)) ** 2).clip(max=1)
-    echoes = rng.standard_normal(len(time), np.float32) * (rng.random(len(time)) < density)
-    echoes *= (time > rng.uniform(0.002, 0.02)) / np.sqrt(density)
-    crossover = log_uniform(rng, 500, 5000)
-    bass = shape(echoes, rate, lambda hz: _roll_off(hz / crossover, 1) ** 2)
-    treble_s = decay_s * rng.uniform(0.4, 1)
-    tail = bass * np.exp(-6.9 * time / decay_s) + (echoes - bass) * np.exp(-6.9 * time / treble_s)
-    response = colour(tail, rate, rng, 3)
-    response *= 10 ** (rng.uniform(-14, 8) / 20) / np.linalg.norm(response)
-    response[0] += 1
-    return response
-
-
-def _convolved(samples: np.ndarray, response: np.ndarray) -> np.ndarray:
-    size = fft.next_fast_len(len(samples) + len(response), real=True)
-    wet = fft.irfft(fft.rfft(samples, size) * fft.rfft(response, size), size)[: len(samples)]
-    return wet * (rms(samples) / rms(wet))
-
-
-def reverberate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    return _convolved(samples, room_response(rate, rng))
-
-
-def booth(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    """A desk and near walls, which colour the voice more than they prolong it."""
-    time = np.arange(rate // 4, dtype=np.float32) / rate
-    response = rng.standard_normal(len(time), np.float32) * (time > 0.003)
-    response *= np.exp(-6.9 * time / log_uniform(rng, 0.06, 0.3))
-    response = colour(response, rate, rng, 5)
-    response *= 10 ** (rng.uniform(-14, 3) / 20) / np.linalg.norm(response)
-    response[rng.integers(rate // 2000, rate // 100, 3)] += rng.uniform(0, 0.5, 3)
-    response[0] += 1
-    return _convolved(samples, response)
+    return shape(samples, rate, lambda hz: roll_off(cut_off / hz, order))
 
 
 def telephone(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     low, high, order = rng.uniform(200, 400), rng.uniform(2800, 3800), log_uniform(rng, 3, 12)
 
     def band(hz: np.ndarray) -> np.ndarray:
-        return _roll_off(low / hz, order) * _roll_off(hz / high, order) * _roll_off(hz / 3900, 80)
+        return roll_off(low / hz, order) * roll_off(hz / high, order) * roll_off(hz / 3900, 80)
 
     return shape(samples, rate, band)
 
@@ -105,7 +66,7 @@ def resonate(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """The few sharp resonances of a horn, over its narrow band."""
     size = fft.next_fast_len(len(samples) + rate // 4, real=True)
     hz = np.linspace(1, rate / 2, size // 2 + 1, dtype=np.float32)
-    response = (_roll_off(200 / hz, 2) * _roll_off(hz / 4500, 3)).astype(np.complex64)
+    response = (roll_off(200 / hz, 2) * roll_off(hz / 4500, 3)).astype(np.complex64)
     for centre in np.geomspace(450, 3200, 5) * rng.uniform(0.88, 1.12, 5):
         detuning = rng.uniform(10, 20) * (hz / centre - centre / hz)
         response *= 1 + rng.uniform(4, 9) / (1 + 1j * detuning)

@@ -8,15 +8,18 @@ from timbrel.audio.buffer import Audio
 from timbrel.audio.source import Source
 from timbrel.degradations import distortions, paper
 from timbrel.degradations.chain import Fault, faults
-from timbrel.dsp.channel import sounding_rms
+from timbrel.dsp.channel import active_rms
 from timbrel.errors import TimbrelError
 
 MOST_SAMPLES = 60_000_000  # of all channels together: about 20 minutes of mono at 48 kHz
 LEAST_RATE = 8000
+_NAMES = {"eq": "colour", "highpass": "thin", "lowpass": "muffle", "small_room": "booth"}
 
 
 def _table(level: float) -> dict[str, Fault]:
-    ours = {name.replace("_", "-"): fault for name, fault in faults(level).items()}
+    ours = {
+        _NAMES.get(name, name).replace("_", "-"): fault for name, fault in faults(level).items()
+    }
     return ours | {
         "horn": distortions.horn,
         "paper-band-limited": paper.band_limited,
@@ -51,7 +54,7 @@ def degrade(audio: Source, faults: Sequence[str] | str, seed: int = 0) -> Audio:
         if (count := count + block.size) > MOST_SAMPLES:
             raise TimbrelError(f"too long to degrade, at over {MOST_SAMPLES:,} samples; split it")
     planes = np.concatenate(blocks, axis=1)
-    length, table = planes.shape[1], _table(sounding_rms(planes))
+    length, table = planes.shape[1], _table(active_rms(planes))
     planes = np.pad(planes, ((0, 0), (0, max(0, audio.rate // 2 - length))))
     for samples in planes:
         for place, name in enumerate(names):

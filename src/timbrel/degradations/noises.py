@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from timbrel.degradations.filters import colour, log_uniform, rms, shape
+from timbrel.degradations.filters import eq, log_uniform, rms, shape
 
 
 def _wander(length: int, rate: int, rng: Generator, per_second: float) -> np.ndarray:
@@ -17,10 +17,19 @@ def hiss(length: int, rate: int, rng: Generator) -> np.ndarray:
     slope, corner = rng.uniform(-1.3, 0.2), log_uniform(rng, 20, 500)
     noise = shape(rng.standard_normal(length, np.float32), rate, lambda hz: (hz + corner) ** slope)
     if rng.random() < 0.5:
-        noise = colour(noise, rate, rng, 6)
+        noise = eq(noise, rate, rng, 6)
     if rng.random() < 0.3:
         noise *= np.exp(rng.uniform(0, 0.7) * _wander(length, rate, rng, log_uniform(rng, 0.5, 12)))
     return noise
+
+
+def wind(length: int, rate: int, rng: Generator) -> np.ndarray:
+    """Gusts on the microphone."""
+    corner, slope = log_uniform(rng, 60, 400), rng.uniform(-2.5, -1.2)
+    white = rng.standard_normal(length, np.float32)
+    rumble = shape(white, rate, lambda hz: (1 + hz / corner) ** slope * (hz > 20))
+    gusts = _wander(length, rate, rng, rng.uniform(1, 4)) + 0.5 * _wander(length, rate, rng, 25)
+    return rumble * np.exp(rng.uniform(0.4, 1.1) * gusts)
 
 
 def hum(length: int, rate: int, rng: Generator) -> np.ndarray:

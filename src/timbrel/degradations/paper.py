@@ -1,9 +1,10 @@
 """The degradations of the SelfRemaster paper. Each ends at a peak of -3 dBFS."""
 
 import numpy as np
-import soxr
 from numpy.random import Generator
 from scipy.signal import lfilter
+
+from timbrel.dsp.resample import resample
 
 
 def _normalised(samples: np.ndarray, peak: float = 10 ** (-3 / 20)) -> np.ndarray:
@@ -28,8 +29,8 @@ def quantised(
     mu = levels - 1
     companded = np.sign(samples) * np.log1p(mu * abs(_normalised(samples, 1))) / np.log1p(mu)
     stepped = (2 * np.floor(mu * (companded + 1) / 2 + 0.5) / levels - 1).astype(np.float32)
-    narrow = soxr.resample(np.pad(stepped, (0, rate // low_rate + 2)), rate, low_rate)
-    return _normalised(soxr.resample(narrow, low_rate, rate)[: len(samples)])
+    narrow = resample(np.pad(stepped, (0, rate // low_rate + 2)), rate, low_rate)
+    return _normalised(resample(narrow, low_rate, rate)[: len(samples)])
 
 
 def randomly_quantised(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:

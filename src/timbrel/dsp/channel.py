@@ -10,7 +10,7 @@ import numpy as np
 from scipy.fft import next_fast_len
 
 from timbrel.dsp.arrays import Array, library, like
-from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.melspec import HOP
 
 LEVEL = 0.1
@@ -21,14 +21,14 @@ REACH = NATIVE.rate  # samples of the past that one sample depends on
 class Channel(NamedTuple):
     """All are natural logs."""
 
-    colour: Array  # (knots,): the gains of the filter before the waveshaper
+    eq: Array  # (knots,): the gains of the filter before the waveshaper
     drive: Array  # (2,): how hard it is driven upwards, and downwards
     tone: Array  # (knots,): the gains of the filter after it
     echo: Array  # (2,): the size of a room's tail, and the seconds in which that falls by 60 dB
     noise: Array  # (knots,): the gains on white noise of unit power
 
 
-def sounding_rms(samples: np.ndarray) -> float:
+def active_rms(samples: np.ndarray) -> float:
     """The RMS of the parts that are not pauses."""
     frames = np.resize(samples, (-(-samples.size // HOP), HOP)).std(axis=1) + 1e-9
     return float(np.average(frames, weights=frames))
@@ -67,7 +67,7 @@ def degraded(speech: Array, white: Array, channel: Channel) -> Array:
     """(..., samples) -> the same. `white` is noise of unit power, as long as the speech."""
     xp, count = library(speech), speech.shape[-1]
     size = 2 * next_fast_len((count + REACH) // 2 + 1, real=True)
-    before = _room(channel.echo, size) * _causal(channel.colour, size)
+    before = _room(channel.echo, size) * _causal(channel.eq, size)
     driven = xp.fft.irfft(xp.fft.rfft(speech, size) * before)[..., :count]
     drive = xp.where(driven > 0, *xp.exp(channel.drive)) / LEVEL
     spectrum = xp.fft.rfft(xp.tanh(driven * drive) / drive, size) * _causal(channel.tone, size)

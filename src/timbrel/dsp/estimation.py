@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from timbrel.dsp.channel import KNOTS_HZ, Channel, degraded
-from timbrel.dsp.envelope import NATIVE, averaging
+from timbrel.dsp.logmel import NATIVE, averaging
 from timbrel.dsp.melspec import BINS, FFT, interpolation
 from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.stft import stft
@@ -34,8 +34,8 @@ def spectrum_of(samples: np.ndarray) -> np.ndarray:
 def _noise(clean: np.ndarray, damaged: np.ndarray) -> np.ndarray:
     """What the pauses hold, unless each band's own quiet moments say that it is less."""
     speech, power = (abs(stft(clean)) ** 2).sum(axis=1), abs(stft(damaged)) ** 2 @ _POOLING
-    sounding = power.any(axis=1)  # digital silence is no part of the recording's sound
-    speech, power = speech[sounding], power[sounding]
+    active = power.any(axis=1)  # digital silence is no part of the recording's sound
+    speech, power = speech[active], power[active]
     in_pauses = power[speech <= np.quantile(speech, 0.1)].mean(axis=0)
     return 0.5 * np.log(np.minimum(in_pauses, 4 * np.quantile(power, 0.2, axis=0)) / WHITE + 1e-16)
 
@@ -49,26 +49,26 @@ def estimate_channel(
     stands in for the clean speech's spectrum, where a restorer may have left some colour in that.
     """
     noise, whole = _noise(clean, damaged), spectrum_of(damaged)
-    wanted = whole + 0.5 * np.log((1 - np.exp(2 * (noise - whole))).clip(min=0.05))
+    target = whole + 0.5 * np.log((1 - np.exp(2 * (noise - whole))).clip(min=0.05))
     own = spectrum_of(clean)
-    ratio = (wanted - own).clip(-9, 3)
-    colour = ratio.clip(min=np.median(ratio[(KNOTS_HZ > 400) & (KNOTS_HZ < 2500)]) - DEEPEST)
+    ratio = (target - own).clip(-9, 3)
+    eq = ratio.clip(min=np.median(ratio[(KNOTS_HZ > 400) & (KNOTS_HZ < 2500)]) - DEEPEST)
     white = np.random.RandomState(0).standard_normal(len(clean)).astype(np.float32)
     bands, peaks = averaging(NATIVE)(abs(stft(damaged))), peak_shape(damaged)
     loud = bands.sum(axis=1) >= np.quantile(bands.sum(axis=1), 0.7)
 
     def tried(drive: tuple[float, float], echo: tuple[float, float]) -> tuple[float, Channel]:
-        parts = colour, drive, 0 * colour, echo, 0 * colour - 30
+        parts = eq, drive, 0 * eq, echo, 0 * eq - 30
         channel = Channel(*(np.array(each, np.float32) for each in parts))
-        tone = (wanted - spectrum_of(degraded(clean, white, channel))).clip(-9, 3)
+        tone = (target - spectrum_of(degraded(clean, white, channel))).clip(-9, 3)
         channel = channel._replace(tone=tone.astype("f4"), noise=noise.astype("f4"))
-        made = degraded(clean, white, channel)
-        error = abs(averaging(NATIVE)(abs(stft(made))) ** 0.3 - bands**0.3).mean()
-        shapes = abs((peak_shape(made) - peaks)[loud].mean(axis=0)).sum()
+        pred = degraded(clean, white, channel)
+        error = abs(averaging(NATIVE)(abs(stft(pred))) ** 0.3 - bands**0.3).mean()
+        shapes = abs((peak_shape(pred) - peaks)[loud].mean(axis=0)).sum()
         return error / (bands**0.3).mean() + 0.01 * shapes + 5e-4 * drive[0], channel
 
     echo = min(ECHOES, key=lambda echo: tried(DRIVES[0], echo)[0])
     channel = min((tried(drive, echo) for drive in DRIVES), key=lambda pair: pair[0])[1]
     if usual is None:
         return channel
-    return channel._replace(colour=(channel.colour + (own - usual).clip(-2, 2)).astype("f4"))
+    return channel._replace(eq=(channel.eq + (own - usual).clip(-2, 2)).astype("f4"))

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from timbrel.dsp.arrays import Array, Banded, library, like, pad
-from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.melspec import FFT, HOP, interpolation
 from timbrel.dsp.stft import istft, stft
 
@@ -14,7 +14,7 @@ SIZE = FFT // SUBFRAMES
 BANDS = NATIVE.bands // 2
 CONTROLS = ("pulse", "turn", "noise")
 NOISE_PERIOD = 509  # frames after which the noise repeats
-PAST, FUTURE = 4, 4  # frames that reach a frame of the draft
+LEFT_CONTEXT, LOOKAHEAD = 4, 4  # frames that reach a frame of the draft
 
 _CENTRES = NATIVE.centre_bins().reshape(BANDS, 2).mean(axis=1) / SUBFRAMES
 _TO_BINS = Banded(interpolation(_CENTRES, np.arange(SIZE // 2 + 1)))

@@ -1,40 +1,40 @@
-"""Following the level of speech, so that a network can hear every recording equally loud."""
+"""Following the level of speech, so that a network gets every recording equally loud."""
 
 import numpy as np
 
-from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.melspec import filter_bank
 
-NOMINAL = 0.6  # the log level at which the restorer hears speech: about -20 dBFS
+NOMINAL = 0.6  # the log level at which the restorer sees speech: about -20 dBFS
 MEMORY = 1500  # frames, 16 s
 EMPHASIS = 1.5  # frames count by this power of their level, so pauses and short bangs count little
 
 _WIDTHS = filter_bank(NATIVE).sum(axis=0) * (NATIVE.edges_hz()[1:-1] > 70)  # rumble is left out
 
 
-def frame_levels(envelope: np.ndarray) -> np.ndarray:
+def frame_levels(log_mel: np.ndarray) -> np.ndarray:
     """(frames, bands) -> (frames,): the log of the RMS magnitude; rough unless bands are native."""
-    widths = _WIDTHS[: envelope.shape[1]]
-    return 0.5 * np.log((np.exp(2 * envelope.astype(np.float64)) * widths).sum(axis=1) / 512)
+    widths = _WIDTHS[: log_mel.shape[1]]
+    return 0.5 * np.log((np.exp(2 * log_mel.astype(np.float64)) * widths).sum(axis=1) / 512)
 
 
 def typical_of(levels: np.ndarray) -> float:
     return float(np.average(levels, weights=np.exp(EMPHASIS * levels.astype(np.float64))))
 
 
-def typical_level(envelope: np.ndarray) -> float:
-    return typical_of(frame_levels(envelope))
+def typical_level(log_mel: np.ndarray) -> float:
+    return typical_of(frame_levels(log_mel))
 
 
 class LevelFollower:
-    """A running `typical_level`. It may start as if it had heard `frames` at `level` already."""
+    """A running `typical_level`. It may start as if it had seen `frames` at `level` already."""
 
     def __init__(self, level: float = 0, frames: float = 0) -> None:
         self._sums = frames * np.exp(EMPHASIS * level) * np.array([level, 1])
 
-    def __call__(self, envelope: np.ndarray) -> np.ndarray:
+    def __call__(self, log_mel: np.ndarray) -> np.ndarray:
         """(frames, bands) -> (frames, 1): how far the level so far lies above the nominal one."""
-        levels = frame_levels(envelope)
+        levels = frame_levels(log_mel)
         terms = np.exp(EMPHASIS * levels)[:, None] * np.stack([levels, np.ones_like(levels)], 1)
         growth = np.exp(np.arange(1, len(levels) + 1) / MEMORY)[:, None]
         sums = (self._sums + (terms * growth).cumsum(axis=0)) / growth

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from timbrel.dsp.envelope import averaging
+from timbrel.dsp.logmel import averaging
 from timbrel.dsp.melspec import BINS, FFT, MelSpec
 
 CLASSES = 216

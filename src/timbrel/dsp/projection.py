@@ -1,4 +1,4 @@
-"""Mel projection: steer a spectrum towards one that is a real signal's and has the wanted mel."""
+"""Mel projection: steer a spectrum towards one that is a real signal's and has the target mel."""
 
 from functools import cache
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from timbrel.dsp.arrays import Array, library, like
-from timbrel.dsp.envelope import TINY, averaging, spreading
+from timbrel.dsp.logmel import TINY, averaging, spreading
 from timbrel.dsp.melspec import MelSpec, filter_bank
 from timbrel.dsp.stft import OVERLAP, istft, stft
 
@@ -32,23 +32,23 @@ def _low_bands(spec: MelSpec) -> _LowBands:
     return _LowBands(average.astype(np.float32), inverse.astype(np.float32))
 
 
-def fit(spectrum: Array, wanted: Array, spec: MelSpec) -> Array:
-    """Scale (..., frames, BINS) smoothly so that its bands near `wanted`, (..., frames, bands)."""
-    return spectrum * spreading(spec)(wanted / (averaging(spec)(abs(spectrum)) + TINY))
+def fit(spectrum: Array, target: Array, spec: MelSpec) -> Array:
+    """Scale (..., frames, BINS) smoothly so that its bands near `target`, (..., frames, bands)."""
+    return spectrum * spreading(spec)(target / (averaging(spec)(abs(spectrum)) + TINY))
 
 
-def reconcile(low: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
-    """Move (..., frames, LOW_BINS) towards a signal's own spectrum with exactly the wanted bands.
+def reconcile(low: Array, target: Array, spec: MelSpec, steps: int) -> Array:
+    """Move (..., frames, LOW_BINS) towards a signal's own spectrum with exactly the target bands.
 
     The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
     as Griffin-Lim with momentum does in eight. A long run explores at first, and then settles.
     """
-    average, inverse = (like(matrix, wanted) for matrix in _low_bands(spec))
-    wanted = wanted[..., : len(inverse)]
+    average, inverse = (like(matrix, target) for matrix in _low_bands(spec))
+    target = target[..., : len(inverse)]
 
     def matched(spectrum: Array) -> Array:
         size = abs(spectrum) + TINY
-        return spectrum * ((size + (wanted - size @ average) @ inverse).clip(min=0) / size)
+        return spectrum * ((size + (target - size @ average) @ inverse).clip(min=0) / size)
 
     state, fitted = low, matched(low)
     for left in range(steps, 0, -1):
@@ -64,7 +64,7 @@ def with_low_band(spectrum: Array, low: Array) -> Array:
     return library(low).concat([low[..., :SOUND_BINS], spectrum[..., SOUND_BINS:]], axis=-1)
 
 
-def project(draft: Array, wanted: Array, spec: MelSpec, steps: int) -> Array:
+def project(draft: Array, target: Array, spec: MelSpec, steps: int) -> Array:
     """Fit a (..., frames, BINS) draft to linear (..., frames, bands); reconcile its low band."""
-    whole = fit(draft, wanted, spec)
-    return with_low_band(whole, reconcile(whole[..., :LOW_BINS], wanted, spec, steps))
+    whole = fit(draft, target, spec)
+    return with_low_band(whole, reconcile(whole[..., :LOW_BINS], target, spec, steps))

@@ -36,6 +36,9 @@ def stft(samples: Array, size: int = FFT) -> Array:
 def istft(spectrum: Array) -> Array:
     """Complex (..., frames, bins) -> (..., samples). Three hops at each end fade out."""
     xp = library(spectrum)
+    if xp is not np:  # cuFFT, unlike a CPU's transform, may let the end bins' imaginary parts in
+        inner = like(np.pad(np.ones(spectrum.shape[-1] - 2, "f4"), 1), spectrum)
+        spectrum = xp.complex(spectrum.real, spectrum.imag * inner)
     frames = xp.fft.irfft(spectrum, norm="ortho")
     *batch, count, size = frames.shape
     frames *= like(_windows(size)[1], frames)
@@ -47,7 +50,7 @@ def istft(spectrum: Array) -> Array:
     return hops.reshape(*batch, -1)
 
 
-def log_mel(spectrum: Array, spec: MelSpec) -> Array:
+def preset_mel(spectrum: Array, spec: MelSpec) -> Array:
     """Complex (..., frames, BINS) -> (..., frames, bands), in the convention's own logarithm."""
     xp = library(spectrum)
     size = xp.sqrt(abs(spectrum) ** 2 + spec.epsilon) if spec.epsilon else abs(spectrum)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from timbrel.dsp.envelope import NATIVE, TINY
+from timbrel.dsp.logmel import NATIVE, TINY
 from timbrel.dsp.melspec import FFT
 
 _CENTRES = NATIVE.centre_bins()
@@ -57,7 +57,7 @@ def with_clearer_formants(envelope: np.ndarray) -> np.ndarray:
 _LOW = ((np.arange(NATIVE.bands) < 18) @ _blurring(2))[:26].astype(np.float32)  # to 500 Hz
 
 
-def _steadied(rows: np.ndarray, frames: float) -> np.ndarray:
+def _smoothed(rows: np.ndarray, frames: float) -> np.ndarray:
     """A Gaussian blur along time."""
     reach = round(3 * frames)
     weights = np.exp(-0.5 * (np.arange(-reach, reach + 1, dtype=np.float32) / frames) ** 2)
@@ -71,10 +71,10 @@ def with_low_bands_of(reference: np.ndarray, envelope: np.ndarray) -> np.ndarray
     They say little of the words, so even a short reference has near frames.
     """
     ours, theirs = envelope[:, : len(_LOW)], reference[:, : len(_LOW)]
-    asked, offered = (np.exp(0.7 * _steadied(each, 1)) * _LOW for each in (ours, theirs))
-    distances = np.square(offered).sum(axis=1) - 2 * asked @ offered.T
+    queries, keys = (np.exp(0.7 * _smoothed(each, 1)) * _LOW for each in (ours, theirs))
+    distances = np.square(keys).sum(axis=1) - 2 * queries @ keys.T
     first = distances.argmin(axis=1)
     distances[np.arange(len(first)), first] = np.inf
     nearest = (theirs[first] + theirs[distances.argmin(axis=1)]) / 2
-    moved = ours + _LOW * _steadied(nearest - ours, 1.5)
+    moved = ours + _LOW * _smoothed(nearest - ours, 1.5)
     return np.concatenate([moved, envelope[:, len(_LOW) :]], axis=1)

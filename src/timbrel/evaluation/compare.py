@@ -11,7 +11,7 @@ from timbrel.audio.mono import mono_pieces
 from timbrel.audio.read import AudioFile
 from timbrel.audio.recognise import audio_in
 from timbrel.errors import TimbrelError, about
-from timbrel.evaluation import identity, listeners, measures
+from timbrel.evaluation import identity, measures, perceptual
 from timbrel.evaluation.measures import Scores, means
 from timbrel.files import folded
 from timbrel.text.transcripts import text_beside
@@ -57,8 +57,8 @@ def _seconds(file: AudioFile) -> float:
         return sum(block.shape[1] for block in file.blocks()) / file.rate
 
 
-def heard(samples: np.ndarray) -> np.ndarray:
-    return soxr.resample(samples, measures.RATE, listeners.RATE)
+def at_16k(samples: np.ndarray) -> np.ndarray:
+    return soxr.resample(samples, measures.RATE, perceptual.RATE)
 
 
 def _score_piece(output: np.ndarray, reference: np.ndarray | None = None) -> Scores:
@@ -66,9 +66,15 @@ def _score_piece(output: np.ndarray, reference: np.ndarray | None = None) -> Sco
     if reference is not None:
         pair = output[: len(reference)], reference[: len(output)]
         scores |= measures.distances(*pair)
-        scores["pesq"] = listeners.pesq(*map(heard, pair)) if listeners.HAS_PESQ else None
-        scores["stoi"] = listeners.stoi(*map(heard, pair))
-    return scores | listeners.dnsmos(heard(output))
+        scores["pesq"] = perceptual.pesq(*map(at_16k, pair)) if perceptual.HAS_PESQ else None
+        scores["stoi"] = perceptual.stoi(*map(at_16k, pair))
+    narrow = at_16k(output)
+    scores |= perceptual.dnsmos(narrow)
+    if perceptual.HAS_MOS:
+        from timbrel.evaluation.distill_mos import mos  # it loads PyTorch
+
+        scores["mos"] = mos(narrow)
+    return scores
 
 
 def score(
@@ -92,15 +98,17 @@ def score(
     return means([_score_piece(*pieces) for pieces in zip(*map(_pieces, files), strict=False)])
 
 
-def _listened(path: Path, salvage: bool) -> Iterator[np.ndarray]:
+def _pieces_at_16k(path: Path, salvage: bool) -> Iterator[np.ndarray]:
     with about(path):
         file = AudioFile(path, salvage)
-    return map(heard, _pieces(file))
+    return map(at_16k, _pieces(file))
 
 
 def voice_score(output: Path, voice: Path, salvage: bool = False) -> Scores:
     first, second = (
-        np.sum([identity.voice_print(piece) for piece in _listened(path, salvage)], axis=0)
+        np.sum(
+            [identity.speaker_embedding(piece) for piece in _pieces_at_16k(path, salvage)], axis=0
+        )
         for path in (output, voice)
     )
     return {"similarity": identity.similarity(first, second)}
@@ -109,10 +117,12 @@ def voice_score(output: Path, voice: Path, salvage: bool = False) -> Scores:
 def words_score(
     output: Path, reference: Path | None, whisper: str | None = None, salvage: bool = False
 ) -> Scores:
-    """Against a transcript beside the reference or the output, or else the reference as heard."""
+    """Against a transcript beside the reference or the output, or Whisper's of the former."""
 
     def recognised(path: Path) -> str:
-        return " ".join(identity.heard_words(each, whisper) for each in _listened(path, salvage))
+        return " ".join(
+            identity.transcribe(each, whisper) for each in _pieces_at_16k(path, salvage)
+        )
 
     said = (reference and text_beside(reference)) or text_beside(output)
     if not (said or reference):

@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from timbrel.evaluation.listeners import RATE
+from timbrel.evaluation.perceptual import RATE
 from timbrel.text.recognition import recogniser
 from timbrel.text.spelling import spoken
 
@@ -19,11 +19,14 @@ def _encoder() -> Any:
         from resemblyzer import VoiceEncoder
 
     # Its weights, part of the package itself, are in a format that PyTorch no longer vets.
-    with patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+    with (
+        patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"),
+        warnings.catch_warnings(action="ignore"),
+    ):
         return VoiceEncoder("cpu", verbose=False)
 
 
-def voice_print(samples: np.ndarray) -> np.ndarray:
+def speaker_embedding(samples: np.ndarray) -> np.ndarray:
     """Resemblyzer's embedding, weighted by the length of the speech. Without speech it is 0."""
     encoder = _encoder()
     from resemblyzer import preprocess_wav
@@ -38,13 +41,13 @@ def similarity(first: np.ndarray, second: np.ndarray) -> float | None:
     return float(first @ second / sizes) if sizes else None
 
 
-def heard_words(samples: np.ndarray, whisper: str | None) -> str:
+def transcribe(samples: np.ndarray, whisper: str | None) -> str:
     return recogniser(whisper)(samples, RATE) if samples.any() else ""
 
 
-def character_error_rate(heard: str, said: str) -> float | None:
+def character_error_rate(hypothesis: str, reference: str) -> float | None:
     """Over the words as spoken, so that case, punctuation and digits make no difference."""
     from jiwer import cer
 
-    ours, theirs = (" ".join(word for word, _ in spoken(text)) for text in (heard, said))
+    ours, theirs = (" ".join(word for word, _ in spoken(text)) for text in (hypothesis, reference))
     return float(cer(theirs, ours)) if theirs else None

@@ -73,6 +73,6 @@ def distances(output: np.ndarray, reference: np.ndarray) -> Scores:
         power_envelope(each, RATE, pitch, PERIOD_S)
         for each, pitch in zip(signals, pitches, strict=True)
     )
-    sounding = theirs.sum(axis=1) >= 1e-4 * theirs.sum(axis=1).max()
-    mcd = cepstral_distortion(ours[sounding], theirs[sounding])
+    active = theirs.sum(axis=1) >= 1e-4 * theirs.sum(axis=1).max()
+    mcd = cepstral_distortion(ours[active], theirs[active])
     return pitch_errors(*pitches) | {"mcd": mcd} | spectral_distances(*signals)

@@ -7,11 +7,11 @@ from dataclasses import replace
 from multiprocessing import get_context
 
 from timbrel.errors import TimbrelError
-from timbrel.jobs.ends import PIPE
 from timbrel.jobs.execute import Result, execute
+from timbrel.jobs.io import PIPE
 from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
-from timbrel.runtime.workers import core_count
+from timbrel.runtime.engine.workers import core_count
 
 FILES_WORTH_A_PROCESS = 8  # with fewer for each core, threads within a file do better
 

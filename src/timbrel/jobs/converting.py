@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from timbrel.jobs.ends import PIPE, Ends
+from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job, absolute, noting_mono, planes
-from timbrel.runtime.converter import NOTICE, Converter
+from timbrel.runtime.conversion.converter import NOTICE, Converter
 from timbrel.text.transcripts import text_beside
 
 
@@ -48,10 +48,11 @@ class Convert(Job):
         converter.check_text(self.text)
         voice = [zlib.crc32(each.tobytes()) for each in converter.voice.values()]
         options = self.text, self.pitch, self.keep_pitch, self.recogniser
-        return converter.bundle.manifest.checksums, voice, options
+        models = converter.bundle, converter.vocoder.bundle
+        return [each.manifest.checksums for each in models], voice, options
 
-    def run(self, ends: Ends) -> None:
-        with ends.audio() as source:
+    def run(self, io: JobIO) -> None:
+        with io.audio() as source:
             converter = self._converter()
-            converted = planes(converter.blocks(noting_mono(source, ends), self.text))
-            ends.send_audio(converted, converter.rate, 1, replace(source.details, layout=None))
+            converted = planes(converter.blocks(noting_mono(source, io), self.text))
+            io.send_audio(converted, converter.rate, 1, replace(source.details, layout=None))

@@ -9,11 +9,11 @@ from timbrel import __version__
 from timbrel.audio.read import AudioFile
 from timbrel.errors import TimbrelError, explain
 from timbrel.files import refuse_existing
-from timbrel.jobs.ends import PIPE, Ends
+from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
 from timbrel.mels.storage import MEL_SUFFIXES, read_mel
-from timbrel.runtime.workers import serial_blas
+from timbrel.runtime.engine.workers import serial_blas
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,9 @@ def execute(
                 f"{item.output} already exists, but not from this input and these settings; "
                 "pass --overwrite to replace it"
             )
-        ends = Ends(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
+        io = JobIO(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
         with serial_blas():
-            job.run(ends)
+            job.run(io)
     except (TimbrelError, OSError) as error:
         return Result(item, "failed", (explain(error),))
-    return Result(item, "done", tuple(ends.notes))
+    return Result(item, "done", tuple(io.notes))

@@ -12,8 +12,8 @@ import numpy as np
 from timbrel.audio.recognise import is_audio
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle, shipped_names
-from timbrel.jobs.ends import Ends
-from timbrel.runtime.workers import Device
+from timbrel.jobs.io import JobIO
+from timbrel.runtime.engine.workers import Device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +47,7 @@ class Job(ABC):
         """All that decides the result, beside the input. Raises if the settings cannot work."""
 
     @abstractmethod
-    def run(self, ends: Ends) -> None: ...
+    def run(self, io: JobIO) -> None: ...
 
     def load(self, kind: Any, default: str, version: object = None, **options: object) -> Any:
         """Build `kind` once in each process, and again if the model or `version` changes."""
@@ -73,9 +73,9 @@ def absolute(name: str) -> str:
     return str(Path(name).absolute()) if Path(name).exists() else name
 
 
-def noting_mono(source: Source, ends: Ends) -> Source:
+def noting_mono(source: Source, io: JobIO) -> Source:
     if source.channels > 1:
-        ends.notes.append(f"{source.channels} channels were mixed to mono")
+        io.notes.append(f"{source.channels} channels were mixed to mono")
     return source
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from timbrel.audio.formats import FORMATS
 from timbrel.errors import TimbrelError
 from timbrel.files import find_files, folded
-from timbrel.jobs.ends import PIPE
+from timbrel.jobs.io import PIPE
 from timbrel.jobs.job import Job
 from timbrel.jobs.vocoding import MakeMel
 from timbrel.mels.storage import MEL_SUFFIXES

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from timbrel.jobs.ends import Ends
+from timbrel.jobs.io import JobIO
 from timbrel.jobs.job import Job, absolute
-from timbrel.runtime.restorer import Restorer
+from timbrel.runtime.restoration.restorer import Restorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +26,11 @@ class Restore(Job):
             self.strength,
         )
 
-    def run(self, ends: Ends) -> None:
-        with ends.audio(once=True) as source:
+    def run(self, io: JobIO) -> None:
+        with io.audio(once=True) as source:
             restorer = self._restorer()
-            restored, rate = restorer.blocks(source, ends.live), restorer.output_rate(source.rate)
-            ends.send_audio(restored, rate, source.channels, source.details)
+            restored, rate = restorer.blocks(source, io.live), restorer.output_rate(source.rate)
+            io.send_audio(restored, rate, source.channels, source.details)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +40,7 @@ class Age(Job):
     begun: int = field(default_factory=time.time_ns)  # a worker outlives a job, and files change
 
     def _transfer(self) -> Any:
-        from timbrel.runtime.transfer import Transfer
+        from timbrel.runtime.restoration.transfer import Transfer
 
         return self.load(Transfer, "restorer", self.begun, like=Path(self.like))
 
@@ -50,10 +50,10 @@ class Age(Job):
     def settings(self) -> object:
         return [each.round(2).tolist() for each in self._transfer().channel]
 
-    def run(self, ends: Ends) -> None:
-        with ends.audio() as source:
+    def run(self, io: JobIO) -> None:
+        with io.audio() as source:
             aged = self._transfer().blocks(source)
-            ends.send_audio(aged, source.rate, source.channels, source.details)
+            io.send_audio(aged, source.rate, source.channels, source.details)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,9 +67,9 @@ class Degrade(Job):
 
         return checked_faults(self.faults), self.seed
 
-    def run(self, ends: Ends) -> None:
+    def run(self, io: JobIO) -> None:
         from timbrel.degradations.named import degrade
 
-        with ends.audio() as source:
+        with io.audio() as source:
             damaged = degrade(source, self.faults, self.seed)
-            ends.send_audio(damaged.blocks(), source.rate, source.channels, source.details)
+            io.send_audio(damaged.blocks(), source.rate, source.channels, source.details)

@@ -10,12 +10,12 @@ from timbrel.audio.mono import Centred
 from timbrel.audio.source import Details, Source
 from timbrel.bundle import open_bundle
 from timbrel.dsp.melspec import mel_spec
-from timbrel.jobs.ends import Ends
+from timbrel.jobs.io import JobIO
 from timbrel.jobs.job import Job, noting_mono, planes
 from timbrel.mels.spectrogram import analyse, open_mel
 from timbrel.mels.storage import MEL_SUFFIXES, Header
-from timbrel.runtime.synthesis import Quality
-from timbrel.runtime.vocoder import Vocoder
+from timbrel.runtime.vocoding.synthesis import Quality
+from timbrel.runtime.vocoding.vocoder import Vocoder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class _Vocoding(Job):
 class Resynthesise(_Vocoding):
     verb = "Resynthesised"
 
-    def run(self, ends: Ends) -> None:
+    def run(self, io: JobIO) -> None:
         stream = self._vocoder().bulk_stream(self.preset)
         header = Header(convention=stream.spec)
 
@@ -42,10 +42,10 @@ class Resynthesise(_Vocoding):
             yield from map(stream.advance, analyse(source, header))
             yield stream.advance(np.zeros((0, stream.spec.bands), np.float32), header.samples)
 
-        with ends.audio() as source:
+        with io.audio() as source:
             details = replace(source.details, layout=None)
-            ends.send_audio(
-                planes(samples(Centred(noting_mono(source, ends)))), stream.rate, 1, details
+            io.send_audio(
+                planes(samples(Centred(noting_mono(source, io)))), stream.rate, 1, details
             )
 
 
@@ -59,12 +59,12 @@ class Vocode(_Vocoding):
     def default_suffix(self, source: Path) -> str:
         return ".wav"
 
-    def run(self, ends: Ends) -> None:
-        with ends.file() as path:
+    def run(self, io: JobIO) -> None:
+        with io.file() as path:
             mel = open_mel(path, self.preset)
         self._vocoder().bundle.convention(mel.spec)
-        blocks = ends.tracked(planes(self._vocoder().blocks(mel)), mel.samples)
-        ends.send_audio(blocks, mel.spec.rate, 1, Details())
+        blocks = io.tracked(planes(self._vocoder().blocks(mel)), mel.samples)
+        io.send_audio(blocks, mel.spec.rate, 1, Details())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +81,7 @@ class MakeMel(Job):
             return Header(convention=mel_spec(self.preset or "vocos"))
         return Header(convention=open_bundle(self.model, "vocoder").convention(self.preset))
 
-    def run(self, ends: Ends) -> None:
+    def run(self, io: JobIO) -> None:
         header = self.settings()
-        with ends.audio() as source:
-            ends.send_mel(analyse(noting_mono(source, ends), header), header)
+        with io.audio() as source:
+            io.send_mel(analyse(noting_mono(source, io), header), header)

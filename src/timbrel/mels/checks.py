@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from timbrel.dsp.envelope import envelope_of_mel
+from timbrel.dsp.logmel import from_preset
 from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError
 
-LOUDEST = 7.2  # no audio within full scale has an envelope above 6.3
+LOUDEST = 7.2  # no audio within full scale has a log-mel above 6.3
 QUIETEST = -45  # in nepers; every convention's floor is far above it
 
 
@@ -35,7 +35,7 @@ def as_log_mel(values: ArrayLike, spec: MelSpec) -> np.ndarray:
 def check_plausible(values: np.ndarray, spec: MelSpec) -> None:
     """Refuse (bands, frames) values that no audio would give under `spec`."""
     low, high = values.min(), values.max()
-    too_loud = envelope_of_mel(values.max(axis=1), spec).max() > LOUDEST
+    too_loud = from_preset(values.max(axis=1), spec).max() > LOUDEST
     never_negative = 0 <= low < high and values.shape[1] >= 20  # a few loud frames can be
     if too_loud or never_negative or low * spec.nepers_per_unit < QUIETEST:
         raise TimbrelError(

@@ -10,7 +10,7 @@ from timbrel.audio.mono import mono_blocks
 from timbrel.audio.source import Source
 from timbrel.dsp.framing import Framer, reflected
 from timbrel.dsp.melspec import MelSpec, mel_spec
-from timbrel.dsp.stft import log_mel, stft
+from timbrel.dsp.stft import preset_mel, stft
 from timbrel.errors import TimbrelError, about
 from timbrel.files import PathLike, refuse_existing
 from timbrel.mels.checks import as_log_mel, check_plausible
@@ -49,7 +49,7 @@ class Mel:
 
 def analyse(source: Source, header: Header) -> Iterator[np.ndarray]:
     """Yield (frames, bands) blocks of the log-mel, and count the samples in the header."""
-    return (log_mel(stft(span), header.convention) for span in spans(source, header))
+    return (preset_mel(stft(span), header.convention) for span in spans(source, header))
 
 
 def spans(source: Source, header: Header) -> Iterator[np.ndarray]:

@@ -17,15 +17,15 @@ from timbrel.models.sequences import (
     PROSODY,
     SPREAD,
     Conv,
-    Finisher,
     Moments,
     Norm,
-    folded,
+    Postnet,
+    active,
     instance_norm,
     loudness,
     norm,
     prosody,
-    sounding,
+    stack_frames,
 )
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -49,11 +49,11 @@ class AgainSettings(Settings):
     encoders: Literal[1, 2] = 1
     recurrent_layers: int = Field(2, ge=0)
     norm: Norm = "batch"
-    fold: Literal[1, 2] = 1  # frames to a step
+    reduction_factor: Literal[1, 2] = 1  # frames to a step
     code_noise: float = 0  # added in training, so that a bounded code can carry only so much
-    source_filter: bool = False  # hear the envelope, pitch and voicing apart; pauses do not count
+    source_filter: bool = False  # take the envelope, pitch and voicing apart; pauses do not count
     matching_heads: int = Field(0, ge=0)  # of attention over the reference's frames
-    finisher: int = Field(0, ge=0)  # its channels
+    postnet: int = Field(0, ge=0)  # its channels
 
 
 class Encoded(NamedTuple):
@@ -78,15 +78,18 @@ class Encoder(nn.Module):
     def __init__(self, settings: AgainSettings, bands: int) -> None:
         super().__init__()
         self.settings = settings
-        self.stem = Conv(settings.fold * bands, settings.width, 1)
+        self.stem = Conv(settings.reduction_factor * bands, settings.width, 1)
         self.blocks = nn.ModuleList(_unit(settings) for _ in range(settings.blocks))
         self.head = Conv(settings.width, settings.code, 1)
 
     def forward(self, envelope: Tensor) -> Encoded:
         settings = self.settings
-        weights = folded(sounding(envelope), settings.fold).amax(2, keepdim=True)
+        weights = stack_frames(active(envelope), settings.reduction_factor).amax(2, keepdim=True)
         weights = weights if settings.source_filter else torch.ones_like(weights)
-        x, removed = self.stem(folded((envelope - CENTRE) / SPREAD, settings.fold)), []
+        x, removed = (
+            self.stem(stack_frames((envelope - CENTRE) / SPREAD, settings.reduction_factor)),
+            [],
+        )
         for block in self.blocks:
             x, moments = instance_norm(x + block(x), weights)
             removed.append(moments)
@@ -104,10 +107,10 @@ class Decoder(nn.Module):
         self.first = nn.ModuleList(_unit(settings) for _ in range(settings.blocks))
         self.second = nn.ModuleList(_unit(settings) for _ in range(settings.blocks))
         self.recurrence = nn.GRU(width, width, layers, batch_first=True) if layers else None
-        self.head = nn.Linear(width, settings.fold * bands)
+        self.head = nn.Linear(width, settings.reduction_factor * bands)
 
     def forward(self, source: Encoded, voice: Encoded, hints: Tensor | float) -> Tensor:
-        """(batch, steps, fold * bands), standardised."""
+        """(batch, steps, reduction_factor * bands), standardised."""
         code = _adapted(source.code, source.weights, instance_norm(voice.code, voice.weights)[1])
         if self.training and self.code_noise:
             code = code + self.code_noise * torch.randn_like(code)
@@ -127,10 +130,14 @@ class Matcher(nn.Module):
 
     def __init__(self, settings: AgainSettings, bands: int) -> None:
         super().__init__()
-        self.heads, self.fold, width = settings.matching_heads, settings.fold, settings.width
+        self.heads, self.reduction_factor, width = (
+            settings.matching_heads,
+            settings.reduction_factor,
+            settings.width,
+        )
         self.keys = nn.Linear(width, self.heads * self.SIZE)
         self.sharpness = nn.Parameter(torch.full((self.heads, 1, 1), 2.5))
-        self.values = nn.Linear(self.fold * bands + settings.code, width)
+        self.values = nn.Linear(self.reduction_factor * bands + settings.code, width)
         self.hints = nn.Linear(width + self.heads, width)
 
     def _split(self, x: Tensor) -> Tensor:
@@ -138,15 +145,15 @@ class Matcher(nn.Module):
 
     def forward(self, source: Encoded, voice: Encoded, shapes: Tensor) -> tuple[Tensor, Tensor]:
         """Hints for the decoder, and the matching blend of the reference's (folded) `shapes`."""
-        asked, offered = (
+        queries, keys = (
             functional.normalize(self._split(self.keys(each.hidden)).float(), dim=3)
             for each in (source, voice)
         )
-        likeness = asked @ offered.transpose(2, 3)
-        attention = (likeness.float() * self.sharpness.exp()).softmax(3)
+        similarity = queries @ keys.transpose(2, 3)
+        attention = (similarity.float() * self.sharpness.exp()).softmax(3)
         values = self._split(self.values(torch.cat([shapes / SPREAD, 3 * voice.code], dim=2)))
         found = (attention @ values).transpose(1, 2).flatten(2)
-        certainty = 4 * (attention * likeness).sum(3).transpose(1, 2) - 2
+        certainty = 4 * (attention * similarity).sum(3).transpose(1, 2) - 2
         hints = self.hints(torch.cat([found.float(), certainty], dim=2))
         return hints, (attention.mean(1) @ shapes).float()
 
@@ -157,19 +164,19 @@ class AgainVC(Network):
 
     def __init__(self, settings: AgainSettings, bands: int) -> None:
         super().__init__()
-        self.bands, self.fold = bands, settings.fold
+        self.bands, self.reduction_factor = bands, settings.reduction_factor
         self.features = bands + 2 * settings.source_filter
-        self.context = Context(0, 0, multiple=2 if settings.finisher else settings.fold)
+        self.context = Context(0, 0, multiple=2 if settings.postnet else settings.reduction_factor)
         self.encoder = Encoder(settings, bands)
         self.voice_encoder = Encoder(settings, bands) if settings.encoders == 2 else None
         self.decoder = Decoder(settings, bands)
         for layer in self.modules():
             if isinstance(layer, Conv):
                 nn.init.xavier_uniform_(layer.weight)
-        steps = PROSODY * settings.fold
+        steps = PROSODY * settings.reduction_factor
         self.prosody_in = Conv(steps, settings.width, 3) if settings.source_filter else None
         self.matcher = Matcher(settings, bands) if settings.matching_heads else None
-        self.finisher = Finisher(settings.finisher) if settings.finisher else None
+        self.postnet = Postnet(settings.postnet) if settings.postnet else None
 
     def graphs(self, size: int) -> dict[str, Graph]:
         inputs = {
@@ -180,23 +187,25 @@ class AgainVC(Network):
         return {GRAPH: Graph(self.forward, inputs, self.exported, axes, self.context.multiple)}
 
     def forward(self, features: Tensor, reference: Tensor) -> dict[str, Tensor]:
-        """Say `features` in the voice of `reference`. Both are as `hearing.features` gives them.
+        """Say `features` in the voice of `reference`. Both are as `conversion.features` gives them.
 
-        envelope, and `smooth`, which is that before any finisher: (batch, frames, bands).
+        envelope, and `smooth`, which is that before any postnet: (batch, frames, bands).
         code: (batch, steps, code).
         """
-        heard, example = features[..., : self.bands], reference[..., : self.bands]
-        source, voice = self.encoder(heard), (self.voice_encoder or self.encoder)(example)
+        source_mel, example = features[..., : self.bands], reference[..., : self.bands]
+        source, voice = self.encoder(source_mel), (self.voice_encoder or self.encoder)(example)
         hints: Tensor | float = 0
         start: Tensor | float = CENTRE
         if self.prosody_in:
-            hints = self.prosody_in(folded(prosody(features, self.bands), self.fold))
+            hints = self.prosody_in(
+                stack_frames(prosody(features, self.bands), self.reduction_factor)
+            )
         if self.matcher:
             found, shapes = self.matcher(
-                source, voice, folded(example - loudness(example), self.fold)
+                source, voice, stack_frames(example - loudness(example), self.reduction_factor)
             )
-            hints, start = hints + found, shapes.reshape(heard.shape) + loudness(heard)
-        change = self.decoder(source, voice, hints).reshape(heard.shape)
+            hints, start = hints + found, shapes.reshape(source_mel.shape) + loudness(source_mel)
+        change = self.decoder(source, voice, hints).reshape(source_mel.shape)
         smooth = start + change * (1 if self.matcher else SPREAD)
-        envelope = self.finisher(smooth, heard) if self.finisher else smooth
+        envelope = self.postnet(smooth, source_mel) if self.postnet else smooth
         return {"envelope": envelope, "smooth": smooth, "code": source.code}

@@ -36,7 +36,7 @@ class ArchiveChannel(nn.Module):
 def _varied(channel: Channel) -> Channel:
     depth, drive, echo, noise = torch.randn(4).clamp(-2, 2).tolist()
     return Channel(
-        colour=channel.colour * (1 + 0.15 * depth),
+        eq=channel.eq * (1 + 0.15 * depth),
         drive=channel.drive + 0.4 * drive,
         tone=channel.tone * (1 + 0.1 * depth),
         echo=channel.echo + 0.2 * echo,

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from timbrel.documents import Settings
-from timbrel.models.past import streaming, with_past
+from timbrel.models.cache import streaming, with_left_context
 
 
 class ConformerSettings(Settings):
@@ -29,11 +29,11 @@ class ConformerSettings(Settings):
         return self
 
     @property
-    def past(self) -> int:
+    def left_context(self) -> int:
         return self.blocks * (self.window + self.kernel - self.kernel_ahead - 2)
 
     @property
-    def future(self) -> int:
+    def lookahead(self) -> int:
         return self.blocks * self.kernel_ahead
 
 
@@ -45,7 +45,7 @@ class TimeConv(nn.Conv2d):
         self.behind, self.ahead = kernel - 1 - ahead, ahead
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.pad(with_past(x, self.behind), (0, 0, 0, self.ahead))
+        x = functional.pad(with_left_context(x, self.behind), (0, 0, 0, self.ahead))
         image = x[:, None].permute(0, 3, 1, 2)  # channels last
         return super().forward(image).permute(0, 2, 3, 1)[:, 0]
 
@@ -76,9 +76,9 @@ class WindowedAttention(nn.Module):
             self.project_in(x).reshape(batch, -1, chunk, 3 * width).split([width, 2 * width], 3)
         )
         if streaming():
-            seen = with_past(own, self.window, axis=2)
+            seen = with_left_context(own, self.window, axis=2)
         else:
-            seen = torch.cat([with_past(own, 1)[:, :-1], own], dim=2)
+            seen = torch.cat([with_left_context(own, 1)[:, :-1], own], dim=2)
         key, value = seen.split([width, width], dim=3)
         query, key, value = (
             part.reshape(-1, part.shape[2], self.heads, width // self.heads).transpose(1, 2)

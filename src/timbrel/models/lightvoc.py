@@ -9,12 +9,12 @@ from torch.nn import functional
 from timbrel.context import Context
 from timbrel.documents import Settings
 from timbrel.dsp import excitation, pitch
-from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.melspec import BINS
+from timbrel.models.cache import with_left_context
 from timbrel.models.conformer import ConformerSettings, TimeConv, conformer
 from timbrel.models.layout import cells, image
 from timbrel.models.network import Network
-from timbrel.models.past import with_past
 
 
 class LightVocSettings(Settings):
@@ -35,7 +35,9 @@ class PolarLightVoc(Network):
         self.stem = TimeConv(self.features, middle.width, 7, 3)
         self.conformer = conformer(middle)
         self.head = TimeConv(middle.width, 2 * BINS, 7, 3)
-        self.context = Context(middle.past + 6, middle.future + 6, multiple=middle.window)
+        self.context = Context(
+            middle.left_context + 6, middle.lookahead + 6, multiple=middle.window
+        )
 
     def forward(self, mel: Tensor) -> dict[str, Tensor]:
         """(batch, frames, bands) -> magnitude and angle, each (batch, frames, BINS)."""
@@ -71,19 +73,21 @@ class ExcitedLightVoc(Network):
         nn.init.zeros_(self.head.bias)
         self.register_buffer("ripples", torch.from_numpy(pitch.harmonic_ripples(NATIVE)), False)
         self.register_buffer("classes", torch.arange(float(pitch.CLASSES)), False)
-        self.context = Context(middle.past + 2, middle.future + 2, multiple=middle.window)
+        self.context = Context(
+            middle.left_context + 2, middle.lookahead + 2, multiple=middle.window
+        )
 
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         """From `common_input`, (batch, frames, 101):
 
         pitch: (batch, frames), in cycles per sample; pitch_logits: (batch, frames, CLASSES).
         controls: (batch, frames, CONTROLS, SUBFRAMES, BANDS), for `excitation.draft`.
-        sharpening: (batch, frames, bands), to add to an envelope that is blurred.
+        sharpening: (batch, frames, bands), to add to a log-mel that is blurred.
         """
-        envelope, flag = features[..., :-1], features[..., -1:]
-        shape = (envelope - envelope.amax(2, keepdim=True)).clamp(min=-12) / 2.5 + 1.5
-        change = (envelope - with_past(envelope, 1, repeat=True)[:, :-1]).clamp(-5, 5)
-        local = with_past(torch.cat([_paired(shape), _paired(change)], 3), 1)
+        log_mel, flag = features[..., :-1], features[..., -1:]
+        shape = (log_mel - log_mel.amax(2, keepdim=True)).clamp(min=-12) / 2.5 + 1.5
+        change = (log_mel - with_left_context(log_mel, 1, repeat=True)[:, :-1]).clamp(-5, 5)
+        local = with_left_context(torch.cat([_paired(shape), _paired(change)], 3), 1)
         local = functional.pad(local, (0, 0, 0, 0, 0, 2))
         local = cells(self.stem(image(local)))
         local = local + self.band_bias.to(local.dtype)
@@ -97,7 +101,7 @@ class ExcitedLightVoc(Network):
         parts = self.head(mixed.relu() + local).float()
         pulse, turn, noise = parts[..., 2:].transpose(2, 3).split([excitation.SUBFRAMES] * 3, dim=2)
 
-        gain = _subframes(_paired(envelope).mean(3)) + _bounded(pulse)
+        gain = _subframes(_paired(log_mel).mean(3)) + _bounded(pulse)
         noise = _bounded(2 * noise - 1)
         voiced = gain + functional.logsigmoid(-noise)
         controls = [voiced, 2 * turn, voiced + noise]

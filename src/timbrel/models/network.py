@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from timbrel.bundle import GRAPH, STREAM, Job
 from timbrel.context import Context
-from timbrel.models.past import carrying
+from timbrel.models.cache import caching
 
 
 class Graph(NamedTuple):
@@ -33,7 +33,7 @@ class Network(nn.Module):
     context: Context
     exported: tuple[str, ...]  # the outputs that inference uses
     additions: tuple[str, ...] = ()  # how the names start of weights that --init need not hold
-    streams = False  # whether every layer gets its earlier steps through `past.with_past`
+    streams = False  # whether every layer gets its earlier steps through `with_left_context`
 
     def parts(self) -> list[nn.Module]:
         """The modules that a task calls."""
@@ -52,10 +52,11 @@ class Network(nn.Module):
         return graphs
 
     def step(self, features: Tensor, state: Tensor | None) -> dict[str, Tensor]:
-        """One block of a stream, as `past.Carry` describes: the outputs, and `next_state`."""
-        with carrying(state, self.context) as carry:
-            return self(features) | {"next_state": carry.next_state()}
+        """One block of a stream, as `cache.Cache` describes: the outputs, and `next_state`."""
+        with caching(state, self.context) as cache:
+            return self(features) | {"next_state": cache.next_state()}
 
-    def fits(self, weights: dict[str, Tensor]) -> bool:
-        shapes = {name: tensor.shape for name, tensor in weights.items()}
-        return shapes == {name: tensor.shape for name, tensor in self.state_dict().items()}
+
+def fits(module: nn.Module, weights: dict[str, Tensor]) -> bool:
+    shapes = {name: tensor.shape for name, tensor in weights.items()}
+    return shapes == {name: tensor.shape for name, tensor in module.state_dict().items()}

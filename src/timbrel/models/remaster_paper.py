@@ -131,7 +131,7 @@ class WaveChannel(nn.Module):
 
 class SelfRemaster(Network):
     job = "restorer"
-    exported = ("envelope", "coherence")
+    exported = ("log_mel", "coherence")
     ripples: Tensor
     to_bands: Tensor
 
@@ -152,17 +152,17 @@ class SelfRemaster(Network):
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         """From (batch, frames, features), as `restorer_features` gives them:
 
-        speech: the speech features, an envelope or mel-cepstra. envelope: what is synthesised.
+        speech: the speech features, a log-mel or mel-cepstra. log_mel: what is synthesised.
         coherence: 0, since all is made anew. side: what `channel_features` takes.
         """
         speech, side = self.analysis((features[..., : self.bands].clamp(min=-12) - CENTRE) / SPREAD)
         if self.source_filter:
             speech = speech.float()
             pitch, voicing = features[..., -2].round().clamp(0, CLASSES - 1), features[..., -1:]
-            envelope = speech @ self.to_bands + CENTRE + voicing * self.ripples[pitch.long()]
+            log_mel = speech @ self.to_bands + CENTRE + voicing * self.ripples[pitch.long()]
         else:
-            speech = envelope = speech.float() * SPREAD + CENTRE
-        return {"speech": speech, "envelope": envelope, "coherence": envelope * 0, "side": side}
+            speech = log_mel = speech.float() * SPREAD + CENTRE
+        return {"speech": speech, "log_mel": log_mel, "coherence": log_mel * 0, "side": side}
 
     def degrade(self, samples: Tensor, outputs: dict[str, Tensor], varied: bool = False) -> Tensor:
         """(batch, samples) through the channels of the recordings that gave `outputs`."""

@@ -9,19 +9,19 @@ from torch.nn import functional
 
 from timbrel.context import Context
 from timbrel.documents import Settings
-from timbrel.dsp.envelope import NATIVE
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.peaks import PEAK_FEATURES
 from timbrel.dsp.pitch import CLASSES, harmonic_ripples
+from timbrel.models.cache import ImageConv, with_left_context
 from timbrel.models.channel import ArchiveChannel
 from timbrel.models.conformer import ConformerSettings, conformer
 from timbrel.models.layout import cells, image
 from timbrel.models.network import Network
-from timbrel.models.past import ImageConv, with_past
 from timbrel.models.sequences import CENTRE, SPREAD
 
-FOLD = 2  # frames that the network treats as one step
+REDUCTION_FACTOR = 2  # frames that the network treats as one step
 MEMORY = 32  # steps over which each band's recent mean and peak are taken
-QUIETEST = -9.5  # of an envelope at the nominal level
+QUIETEST = -9.5  # of a log-mel at the nominal level
 
 
 class AnalysisSettings(Settings):
@@ -51,7 +51,7 @@ class Analysis(Network):
     ripples: Tensor
     job = "restorer"
     streams = True
-    exported = ("envelope", "coherence")
+    exported = ("log_mel", "coherence")
     additions = ("channel.",)
 
     def __init__(self, settings: AnalysisSettings) -> None:
@@ -59,7 +59,7 @@ class Analysis(Network):
         channels, middle = settings.channels, settings.conformer
         top, flat = channels[0], channels[-1] * NATIVE.bands // 4
         kernels = [(3, 3), (3, 3), (1, 7)]
-        self.stem = ImageConv(FOLD + 2 + PEAK_FEATURES, top, (3, 5))
+        self.stem = ImageConv(REDUCTION_FACTOR + 2 + PEAK_FEATURES, top, (3, 5))
         self.band_bias = nn.Parameter(0.2 * torch.randn(NATIVE.bands, top))
         self.encoder = nn.ModuleList(map(Residual, channels, kernels))
         self.down = nn.ModuleList(
@@ -70,20 +70,20 @@ class Analysis(Network):
         self.expand = nn.Linear(middle.width, flat)
         self.up = nn.ModuleList(nn.Linear(coarse, 2 * fine) for fine, coarse in pairwise(channels))
         self.decoder = nn.ModuleList(map(Residual, channels, kernels))
-        self.ripple_out = nn.Linear(top, FOLD)
+        self.ripple_out = nn.Linear(top, REDUCTION_FACTOR)
         self.clues_in = nn.Linear(CLASSES + PEAK_FEATURES, middle.width)
-        self.pitch_head = nn.Linear(middle.width, FOLD * CLASSES)
-        self.ripple_in = nn.Linear(FOLD, top)
-        self.head = nn.Linear(top, 5 * FOLD)
+        self.pitch_head = nn.Linear(middle.width, REDUCTION_FACTOR * CLASSES)
+        self.ripple_in = nn.Linear(REDUCTION_FACTOR, top)
+        self.head = nn.Linear(top, 5 * REDUCTION_FACTOR)
         self.channel = ArchiveChannel() if settings.channel else None
         self.features = NATIVE.bands + PEAK_FEATURES
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
         convolutions = 5  # on the longest path, each one step wide to either side
         self.context = Context(
-            past=FOLD * (middle.past + convolutions + MEMORY),
-            future=FOLD * (middle.future + convolutions + 1) - 1,
-            stride=FOLD,
-            multiple=FOLD * middle.window,
+            left_context=REDUCTION_FACTOR * (middle.left_context + convolutions + MEMORY),
+            lookahead=REDUCTION_FACTOR * (middle.lookahead + convolutions + 1) - 1,
+            stride=REDUCTION_FACTOR,
+            multiple=REDUCTION_FACTOR * middle.window,
         )
 
     def degrade(self, samples: Tensor, outputs: dict[str, Tensor], varied: bool = False) -> Tensor:
@@ -94,16 +94,18 @@ class Analysis(Network):
     def forward(self, features: Tensor) -> dict[str, Tensor]:
         """From (batch, frames, features), as `restorer_features` gives them:
 
-        envelope: (batch, frames, bands), that of the clean speech.
+        log_mel: (batch, frames, bands), that of the clean speech.
         coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
         pitch_logits: (batch, frames, CLASSES).
         """
         batch, bands = features.shape[0], NATIVE.bands
-        envelope, peaks = features[..., :bands], features[..., bands : bands + PEAK_FEATURES]
-        peaks = peaks.reshape(batch, -1, FOLD, PEAK_FEATURES).mean(2)
-        heard = (envelope.clamp(min=QUIETEST) - CENTRE) / SPREAD
-        steps = heard.reshape(batch, -1, FOLD, bands).transpose(1, 2)  # (batch, FOLD, steps, bands)
-        recent = with_past(steps.mean(1, keepdim=True), MEMORY - 1, axis=2, repeat=True)
+        log_mel, peaks = features[..., :bands], features[..., bands : bands + PEAK_FEATURES]
+        peaks = peaks.reshape(batch, -1, REDUCTION_FACTOR, PEAK_FEATURES).mean(2)
+        source = (log_mel.clamp(min=QUIETEST) - CENTRE) / SPREAD
+        steps = source.reshape(batch, -1, REDUCTION_FACTOR, bands).transpose(
+            1, 2
+        )  # (batch, reduction, steps, bands)
+        recent = with_left_context(steps.mean(1, keepdim=True), MEMORY - 1, axis=2, repeat=True)
         mean, peak = (
             pool(recent, (MEMORY, 1), 1) for pool in (functional.avg_pool2d, functional.max_pool2d)
         )
@@ -119,12 +121,12 @@ class Analysis(Network):
         medium = self.encoder[1](self.down[0](fine))
         coarse = self.encoder[2](self.down[1](medium))
 
-        heard_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
-        salience = functional.linear(heard_ripple, 0.25 * self.ripples)
+        source_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
+        salience = functional.linear(source_ripple, 0.25 * self.ripples)
         clues = self.clues_in(torch.cat([salience.mean(2), 4 * peaks], dim=2))
         x = self.conformer(self.squeeze(cells(coarse).flatten(2)) + clues)
-        pitch_logits = self.pitch_head(x).unflatten(2, (FOLD, CLASSES)) + salience
-        ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, FOLD, bands)
+        pitch_logits = self.pitch_head(x).unflatten(2, (REDUCTION_FACTOR, CLASSES)) + salience
+        ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, reduction, bands)
 
         x = self.decoder[2](coarse + image(self.expand(x).unflatten(2, (bands // 4, -1))))
         x = self.decoder[1](medium + image(_widen(self.up[1](cells(x)))))
@@ -135,9 +137,9 @@ class Analysis(Network):
 
         invented = invented + voicing * ripple.flatten(1, 2)
         kept = (trust + 1).sigmoid()
-        clean = kept * (heard + change) + (1 - kept) * invented
+        clean = kept * (source + change) + (1 - kept) * invented
         return {
-            "envelope": clean * SPREAD + CENTRE,
+            "log_mel": clean * SPREAD + CENTRE,
             "coherence": coherence.sigmoid(),
             "pitch_logits": pitch_logits.flatten(1, 2).float(),
         }

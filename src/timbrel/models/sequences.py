@@ -9,8 +9,8 @@ from torch.nn import functional
 from timbrel.dsp.level import NOMINAL
 
 type Norm = Literal["batch", "layer"]
-CENTRE, SPREAD = -3.0, 2.5  # of an envelope at the nominal level
-PROSODY = 3  # loudness, melody and voicing
+CENTRE, SPREAD = -3.0, 2.5  # of a log-mel at the nominal level
+PROSODY = 3  # loudness, log pitch and voicing
 
 
 class Conv(nn.Conv2d):
@@ -54,7 +54,7 @@ def loudness(envelope: Tensor) -> Tensor:
     return (2 * envelope).exp().mean(2, keepdim=True).log() / 2 - NOMINAL - 0.8
 
 
-def sounding(envelope: Tensor) -> Tensor:
+def active(envelope: Tensor) -> Tensor:
     """(batch, frames, 1): about 1 in speech, and a little over 0 in a pause."""
     return (3 * (loudness(envelope) + 3)).sigmoid() + 0.02
 
@@ -64,9 +64,9 @@ def prosody(features: Tensor, bands: int) -> Tensor:
     return torch.cat([loudness(features[..., :bands]) / 2 + 1, features[..., bands:]], dim=2)
 
 
-def folded(x: Tensor, fold: int) -> Tensor:
-    """Take `fold` frames as one step."""
-    return x.reshape(x.shape[0], -1, fold * x.shape[2])
+def stack_frames(x: Tensor, reduction_factor: int) -> Tensor:
+    """Take `reduction_factor` frames as one step."""
+    return x.reshape(x.shape[0], -1, reduction_factor * x.shape[2])
 
 
 def grain(envelope: Tensor) -> Tensor:
@@ -76,7 +76,7 @@ def grain(envelope: Tensor) -> Tensor:
     return envelope - (x[..., :-4] + x[..., 1:-3] + x[..., 2:-2] + x[..., 3:-1] + x[..., 4:]) / 15
 
 
-class Finisher(nn.Module):
+class Postnet(nn.Module):
     """Gives a smooth envelope the fine grain of real speech, much of it taken from the input."""
 
     def __init__(self, channels: int) -> None:
@@ -88,9 +88,9 @@ class Finisher(nn.Module):
         self.head = nn.Conv2d(channels, 8, 1)
         self.head.weight.data *= 0.1
 
-    def forward(self, smooth: Tensor, heard: Tensor) -> Tensor:
+    def forward(self, smooth: Tensor, source: Tensor) -> Tensor:
         """Both, and the result, are (batch, frames, 100) with an even number of frames."""
-        fine = grain(heard)
+        fine = grain(source)
         planes = torch.stack([(smooth - CENTRE) / SPREAD, 2 * fine], dim=1)
         x = functional.pixel_unshuffle(planes, 2).contiguous(memory_format=torch.channels_last)
         x = self.stem(x)

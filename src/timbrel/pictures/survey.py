@@ -9,13 +9,15 @@ import numpy as np
 from timbrel.audio.mono import mono_blocks
 from timbrel.audio.read import AudioFile
 from timbrel.audio.source import Source
-from timbrel.dsp.envelope import NATIVE
+from timbrel.bundle import open_bundle
 from timbrel.dsp.framing import Framer
+from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.stft import stft
 from timbrel.errors import about
 from timbrel.mels.storage import Header
-from timbrel.runtime.hearing import features, hear, shipped_vocoder
-from timbrel.runtime.passages import frames_of, passages
+from timbrel.runtime.conversion.features import extract_features, features
+from timbrel.runtime.conversion.segments import frames_of, segments
+from timbrel.runtime.engine.session import Session
 
 MOST_COLUMNS = 1500
 WINDOW_S = 0.032
@@ -44,10 +46,11 @@ class Survey:
 
 def _pitch(source: Source) -> np.ndarray:
     tracks = []
-    for passage, level, _ in passages(frames_of(source, Header(convention=NATIVE))):
-        heard = hear(passage["envelope"], shipped_vocoder())
-        voiced = features(heard, level)[:, -1] > 0.7
-        tracks.append(np.where(voiced, heard["pitch"] * NATIVE.rate, np.nan))
+    vocoder = Session(open_bundle("vocoder"))
+    for segment, level, _ in segments(frames_of(source, Header(convention=NATIVE))):
+        analysis = extract_features(segment["log_mel"], vocoder.run_frames)
+        voiced = features(analysis, level)[:, -1] > 0.7
+        tracks.append(np.where(voiced, analysis["pitch"] * NATIVE.rate, np.nan))
     track = np.concatenate(tracks)
     return track[:: 1 + len(track) // (4 * MOST_COLUMNS)]
 

@@ -2,6 +2,7 @@
 
 import threading
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import soxr
@@ -20,18 +21,33 @@ class Recogniser:
 
         with loading(model, "Whisper"):
             self._processor = transformers.WhisperProcessor.from_pretrained(model)
-            self._model = transformers.WhisperForConditionalGeneration.from_pretrained(model)
+            # Some checkpoints are stored in fp16, and would be loaded so.
+            self._model = transformers.WhisperForConditionalGeneration.from_pretrained(
+                model, dtype="float32"
+            )
+        self._multilingual = getattr(self._model.generation_config, "is_multilingual", False)
         self._lock = threading.Lock()
 
-    def __call__(self, samples: np.ndarray, rate: int) -> str:
-        """The English in up to 30 seconds of mono audio."""
+    def _features(self, samples: np.ndarray, rate: int) -> Any:
         narrow = soxr.resample(samples / (abs(samples).max() + 1e-9), rate, RATE)
-        heard = self._processor(narrow, sampling_rate=RATE, return_tensors="pt").input_features
-        multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        most = 20 + round(8 * len(narrow) / RATE)  # more than anyone says, which cuts a loop short
+        return self._processor(narrow, sampling_rate=RATE, return_tensors="pt").input_features
+
+    def language(self, samples: np.ndarray, rate: int) -> str:
+        """The code, such as `en`, of the language that the audio seems to be in."""
+        if not self._multilingual:
+            return "en"
+        with self._lock:
+            token = self._model.detect_language(self._features(samples, rate))
+        return self._processor.tokenizer.decode(token).strip("<|>")
+
+    def __call__(self, samples: np.ndarray, rate: int, language: str = "en") -> str:
+        """The words in up to 30 seconds of mono audio."""
+        most = 20 + round(8 * len(samples) / rate)  # more than anyone says, which cuts a loop short
         with self._lock:
             tokens = self._model.generate(
-                heard, language="en" if multilingual else None, max_new_tokens=most
+                self._features(samples, rate),
+                language=language if self._multilingual else None,
+                max_new_tokens=most,
             )
         return self._processor.batch_decode(tokens, skip_special_tokens=True)[0].strip()
 

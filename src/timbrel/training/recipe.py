@@ -1,12 +1,14 @@
 """Recipes: everything that defines a training run, read from TOML."""
 
 import tomllib
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
-from timbrel.degradations.chain import FaultOdds
+from timbrel import migration
+from timbrel.degradations.chain import FaultProbabilities
 from timbrel.documents import Settings, read_text, validate
 from timbrel.dsp.melspec import MelSpec, mel_spec
 from timbrel.errors import TimbrelError
@@ -15,19 +17,24 @@ from timbrel.models.kinds import NetworkSettings
 from timbrel.models.lightvoc import LightVocSettings
 from timbrel.models.upsampling import UpsamplingSettings
 
-BUILT_IN = Path(__file__).with_name("recipes")
+BUILT_IN = Path(__file__).with_name("configs")
 
 
 class DataSettings(Settings):
     batch: int = Field(gt=0)  # examples a step, in each process
     frames: int = Field(gt=0)
+    balance_speakers: bool = True  # draw them by the square root of their hours
     speed: tuple[float, float] = (1, 1)  # the range of random speed changes, which shift pitch too
     extreme_speeds: float = Field(0, ge=0, le=1)  # the share at 0.5 to 3.5 times instead
-    colour_db: float = 0  # the spread of a random equaliser on the clean speech
+    eq_db: float = 0  # the spread of a random equaliser on the clean speech
     presets: dict[str, float] = Field({"vocos": 1}, min_length=1)  # each convention's share
     blur: float = Field(0, ge=0, le=1)  # vocoders: the share of mels blurred like predicted ones
     projection_steps: tuple[int, ...] = (1,)  # vocoders: each batch goes through one of these
-    faults: FaultOdds = FaultOdds()  # restorers
+    faults: FaultProbabilities = FaultProbabilities()  # restorers
+    mild: float = Field(0, ge=0, le=1)  # restorers: the share given `mild_faults` instead
+    mild_faults: FaultProbabilities = FaultProbabilities()
+    leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
+    noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
     recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
@@ -38,7 +45,7 @@ class DataSettings(Settings):
 class OptimiserSettings(Settings):
     # Muon leaves all but the hidden matrices to AdamW. Adam and AMSGrad decay through the gradient.
     kind: Literal["muon", "adamw", "adam", "amsgrad"] = "adamw"
-    rate: float = Field(gt=0)
+    lr: float = Field(gt=0)
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.01
     clip_norm: float | None = None
@@ -47,10 +54,10 @@ class OptimiserSettings(Settings):
 class ScheduleSettings(Settings):
     steps: int = Field(gt=0)
     warm_up_steps: int = 0
-    decay_from: float = Field(0.0, ge=0, lt=1)  # the share of the run after which rates fall
-    final: float = Field(0.05, gt=0)  # the share of each rate that is left at the end
+    decay_from: float = Field(0.0, ge=0, lt=1)  # the share of the run after which lr falls
+    final: float = Field(0.05, gt=0)  # the share of each lr that is left at the end
     decay: Literal["linear", "exponential"] = "linear"
-    average: float = Field(0.999, ge=0, lt=1)  # decay of the weight average that is exported
+    ema_decay: float = Field(0.999, ge=0, lt=1)  # decay of the weight average that is exported
 
     def factor(self, step: int, progress: float) -> float:
         fall = min(1, max(0, progress - self.decay_from) / (1 - self.decay_from))
@@ -70,13 +77,19 @@ class Recipe(Settings):
     seed: int = Field(0, ge=0)
     mode: str | None = None  # which of a model's ways of learning, if it has several
     synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
-    teacher: str = "facebook/wav2vec2-base-960h"  # imitation: by hub name or folder
+    ssl_model: str = "facebook/wav2vec2-base-960h"  # the parallel mode: by hub name or folder
     network: NetworkSettings
     data: DataSettings
     losses: dict[str, float] = Field(min_length=1)
     optimiser: OptimiserSettings
     schedule: ScheduleSettings
     adversarial: AdversarialSettings | None = None
+    _inherited_losses: set[str] = PrivateAttr(default_factory=set)
+
+    @property
+    def inherited_losses(self) -> set[str]:
+        """Those that only a recipe which this one extends names."""
+        return self._inherited_losses
 
     @property
     def conventions(self) -> list[MelSpec]:
@@ -104,39 +117,46 @@ class Recipe(Settings):
             raise ValueError("only LightVoc's excitation head takes several presets")
         if native and self.conventions[0].name != "vocos":
             raise ValueError(f"this {self.network.kind} network works in the vocos convention")
-        for judge in self.adversarial.discriminators if self.adversarial else ():
-            if (judge.kind == "mel-patch") == self.vocodes:
-                raise ValueError(f"{judge.kind} cannot judge what {self.network.kind} makes")
+        for discriminator in self.adversarial.discriminators if self.adversarial else ():
+            if (discriminator.kind == "mel-patch") == self.vocodes:
+                raise ValueError(
+                    f"{discriminator.kind} cannot score what {self.network.kind} makes"
+                )
         return self
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    other_mode = changes.get("mode", base.get("mode")) != base.get("mode")
-    whole = ("presets", "losses") if other_mode else ("presets",)
     return base | {
         key: _merged(base[key], value)
-        if isinstance(value, dict) and isinstance(base.get(key), dict) and key not in whole
+        if isinstance(value, dict) and isinstance(base.get(key), dict) and key != "presets"
         else value
         for key, value in changes.items()
     }
 
 
-def _read(name: str) -> dict[str, Any]:
+def _lineage(name: str) -> list[dict[str, Any]]:
+    """The recipe's own settings, after those of each that it extends."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     path = built_in.get(name, Path(name))
     if not path.is_file():
         raise TimbrelError(f"no recipe {name!r}; give a TOML file or one of {', '.join(built_in)}")
     try:
-        data = tomllib.loads(read_text(path))
+        data = migration.recipe(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise TimbrelError(f"{path}: not valid TOML: {error}") from None
     if (base := data.pop("extends", None)) is None:
-        return data
+        return [data]
     if not isinstance(base, str) or base not in built_in:
         raise TimbrelError(f"{path}: extends must be one of {', '.join(built_in)}")
-    return _merged(_read(base), data)
+    return [*_lineage(base), data]
 
 
 def load_recipe(name: str) -> Recipe:
-    """A built-in recipe by its name, or a TOML file by its path."""
-    return validate(_read(name), Recipe, f"recipe {name}")
+    """A built-in recipe by its name, or a TOML file by its path. A weight of 0 removes a loss."""
+    lineage = _lineage(name)
+    data = reduce(_merged, lineage)
+    if isinstance(losses := data.get("losses"), dict):
+        data["losses"] = {loss: weight for loss, weight in losses.items() if weight != 0}
+    recipe = validate(data, Recipe, f"recipe {name}")
+    recipe.inherited_losses.update(recipe.losses.keys() - lineage[-1].get("losses", {}).keys())
+    return recipe

@@ -18,7 +18,7 @@ from timbrel.jobs.plan import Item
 from timbrel.jobs.restoring import Age, Restore
 from timbrel.pictures.plots import encoded, spectrograms
 from timbrel.pictures.survey import survey_file
-from timbrel.runtime.reference import sampled_voices
+from timbrel.runtime.conversion.reference import sampled_voices
 
 MOST_MEGABYTES, MOST_MINUTES = 200, 30
 KEPT_S = 3600

@@ -33,15 +33,15 @@ class TextEncoder(nn.Module):
 
     def forward(self, symbols: Tensor) -> Tensor:
         """(batch, symbols), padded with PAD -> (batch, symbols, width)."""
-        real = (symbols != PAD)[..., None]
-        x = own = self.table(symbols) * real
+        mask = (symbols != PAD)[..., None]
+        x = own = self.table(symbols) * mask
         for layer in self.layers:
-            x = layer(x) * real
+            x = layer(x) * mask
         if self.lstm is None:
             return x + own
         if torch.onnx.is_in_onnx_export():
             return _as_onnx(self.lstm, x)
-        packed = rnn.pack_padded_sequence(x, real.sum((1, 2)).cpu(), True, enforce_sorted=False)
+        packed = rnn.pack_padded_sequence(x, mask.sum((1, 2)).cpu(), True, enforce_sorted=False)
         return rnn.pad_packed_sequence(self.lstm(packed)[0], True, total_length=x.shape[1])[0]
 
 
@@ -77,13 +77,13 @@ class _Narrowing(nn.Module):
         )
         self.norms = nn.ModuleList(map(nn.BatchNorm2d, channels[:-1]))
 
-    def forward(self, envelope: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
-        """(batch, channels, steps, bands), and which of those steps are `real`."""
-        x, real = ((envelope - CENTRE) / SPREAD)[:, None], real[:, None]
+    def forward(self, envelope: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """(batch, channels, steps, bands), and which of those steps are `mask`."""
+        x, mask = ((envelope - CENTRE) / SPREAD)[:, None], mask[:, None]
         for convolution, after in zip(self.convolutions, [*self.norms, None], strict=True):
-            x, real = convolution(x * real), real[:, :, :: self.stride]
+            x, mask = convolution(x * mask), mask[:, :, :: self.stride]
             x = after(x).relu() if after else x
-        return x, real[:, 0]
+        return x, mask[:, 0]
 
 
 class SpeakerEncoder(nn.Module):
@@ -92,12 +92,12 @@ class SpeakerEncoder(nn.Module):
         self.narrowing = _Narrowing(channels, 3, stride=2)
         self.recurrence = nn.GRU(channels[-1] * -(-bands // 64), width, batch_first=True)
 
-    def forward(self, envelope: Tensor, real: Tensor) -> Tensor:
-        """(batch, frames, bands), and 1 for `real` frames, (batch, frames, 1) -> (batch, width)."""
-        x, real = self.narrowing(envelope, real)
+    def forward(self, envelope: Tensor, mask: Tensor) -> Tensor:
+        """(batch, frames, bands), and 1 for `mask` frames, (batch, frames, 1) -> (batch, width)."""
+        x, mask = self.narrowing(envelope, mask)
         x, exporting = x.transpose(1, 2).flatten(2), torch.onnx.is_in_onnx_export()
         states = _as_onnx(self.recurrence, x) if exporting else self.recurrence(x)[0]
-        last = real - functional.pad(real, (0, 0, 0, 1))[:, 1:]
+        last = mask - functional.pad(mask, (0, 0, 0, 1))[:, 1:]
         return (states * last).sum(1)
 
 
@@ -111,9 +111,9 @@ class ResidualEncoder(nn.Module):
         window = torch.hann_window(settings.residual_smoothing, periodic=False)
         self.register_buffer("window", (window / window.sum()).view(1, 1, -1, 1), False)
 
-    def forward(self, envelope: Tensor, real: Tensor) -> Tensor:
+    def forward(self, envelope: Tensor, mask: Tensor) -> Tensor:
         """(batch, steps, bands) -> (batch, steps, residual)."""
-        x = self.head(self.narrowing(envelope, real)[0].mean(3).transpose(1, 2))
-        x = instance_norm(x, real)[0].tanh() * real
+        x = self.head(self.narrowing(envelope, mask)[0].mean(3).transpose(1, 2))
+        x = instance_norm(x, mask)[0].tanh() * mask
         margin = (self.window.shape[2] // 2, 0)
         return functional.conv2d(x[:, None], self.window, padding=margin)[:, 0]

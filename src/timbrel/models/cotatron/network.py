@@ -9,7 +9,7 @@ from torch.nn import functional
 from timbrel.bundle import ALIGNER, ATTENTION, GRAPH
 from timbrel.context import Context
 from timbrel.models.cotatron.encoders import ResidualEncoder, TextEncoder
-from timbrel.models.cotatron.listener import Listener
+from timbrel.models.cotatron.recogniser import PhoneRecogniser
 from timbrel.models.cotatron.settings import CotatronSettings, TacotronSettings
 from timbrel.models.cotatron.tacotron import Tacotron
 from timbrel.models.network import Graph, Network, example_frames
@@ -18,11 +18,11 @@ from timbrel.models.sequences import (
     PROSODY,
     SPREAD,
     Conv,
-    Finisher,
-    folded,
+    Postnet,
     loudness,
     norm,
     prosody,
+    stack_frames,
 )
 from timbrel.text.symbols import SYMBOLS
 
@@ -40,9 +40,9 @@ class Unit(nn.Module):
         self.condition.bias.data[:inputs] = 1
         self.convolution = Conv(inputs, outputs, 3, dilation)
 
-    def forward(self, x: Tensor, voice: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, voice: Tensor, mask: Tensor) -> Tensor:
         scale, shift = self.condition(voice).split([x.shape[2]] * 2, dim=2)
-        return self.convolution(functional.leaky_relu(self.norm(x) * scale + shift, 0.2) * real)
+        return self.convolution(functional.leaky_relu(self.norm(x) * scale + shift, 0.2) * mask)
 
 
 class GBlock(nn.Module):
@@ -54,53 +54,57 @@ class GBlock(nn.Module):
         )
         self.shortcut = nn.Linear(inputs, width)
 
-    def forward(self, x: Tensor, voice: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, voice: Tensor, mask: Tensor) -> Tensor:
         first, second, third, fourth = self.units
-        x = self.shortcut(x) + second(first(x, voice, real), voice, real)
-        return x + fourth(third(x, voice, real), voice, real)
+        x = self.shortcut(x) + second(first(x, voice, mask), voice, mask)
+        return x + fourth(third(x, voice, mask), voice, mask)
 
 
 class Decoder(nn.Module):
     def __init__(self, settings: CotatronSettings, bands: int) -> None:
         super().__init__()
         widths, content = settings.decoder, settings.text_width + settings.residual
-        content += PROSODY * settings.fold * settings.source_filter
+        content += PROSODY * settings.reduction_factor * settings.source_filter
         self.stem = Conv(content, widths[0], 7)
         self.blocks = nn.ModuleList(GBlock(settings, *pair) for pair in pairwise(widths))
-        self.head = nn.Linear(widths[-1], settings.fold * bands)
+        self.head = nn.Linear(widths[-1], settings.reduction_factor * bands)
 
-    def forward(self, content: Tensor, voice: Tensor, real: Tensor) -> Tensor:
-        x = self.stem(content * real)
+    def forward(self, content: Tensor, voice: Tensor, mask: Tensor) -> Tensor:
+        x = self.stem(content * mask)
         for block in self.blocks:
-            x = block(x, voice, real.to(x.dtype))
+            x = block(x, voice, mask.to(x.dtype))
         return self.head(x).float()
 
 
 class Cotatron(Network):
     job = "converter"
     exported = ("envelope",)
-    BY_VOICE = ("voice_table.", "colour_table.", "aligner.voice_head.")  # a row for each voice
+    BY_VOICE = ("voice_table.", "ltas_table.", "aligner.voice_head.")  # a row for each voice
 
     def __init__(self, settings: CotatronSettings, bands: int) -> None:
         super().__init__()
-        self.bands, self.fold, self.voices = bands, settings.fold, list(settings.voices)
+        self.bands, self.reduction_factor, self.voices = (
+            bands,
+            settings.reduction_factor,
+            list(settings.voices),
+        )
         self.features = bands + 2 * settings.source_filter
-        self.context = Context(0, 0, multiple=2 if settings.finisher else settings.fold)
+        self.context = Context(0, 0, multiple=2 if settings.postnet else settings.reduction_factor)
         self.text_encoder = TextEncoder(settings)
         sizes = settings.aligner
         self.aligner = (
             Tacotron(settings, sizes, bands)
             if isinstance(sizes, TacotronSettings)
-            else Listener(settings, sizes, bands)
+            else PhoneRecogniser(settings, sizes, bands)
         )
         self.residual_encoder = ResidualEncoder(settings) if settings.residual else None
         self.voice_table = nn.Embedding(len(self.voices), settings.voice_width)
         self.decoder = Decoder(settings, bands)
-        self.colour_table = None  # each voice's mean envelope
+        self.ltas_table = None  # each voice's mean envelope
         if settings.source_filter:
-            self.colour_table = nn.Embedding(len(self.voices), bands)
-            nn.init.zeros_(self.colour_table.weight)
-        self.finisher = Finisher(settings.finisher) if settings.finisher else None
+            self.ltas_table = nn.Embedding(len(self.voices), bands)
+            nn.init.zeros_(self.ltas_table.weight)
+        self.postnet = Postnet(settings.postnet) if settings.postnet else None
 
     def parts(self) -> list[nn.Module]:
         return [self, self.aligner]
@@ -108,7 +112,7 @@ class Cotatron(Network):
     def graphs(self, size: int) -> dict[str, Graph]:
         features = example_frames(40 * size * self.context.multiple, self.features)
         symbols = torch.arange(len(SYMBOLS) - size - 6, len(SYMBOLS))[None]
-        steps = features.shape[1] // self.fold
+        steps = features.shape[1] // self.reduction_factor
         both = {"features": features, "symbols": symbols}
         more = {
             "alignment": example_frames(steps, symbols.shape[1]).softmax(2),
@@ -117,7 +121,7 @@ class Cotatron(Network):
         axes = {"features": ("frames",), "symbols": ("symbols",), "alignment": ("steps", "symbols")}
         multiple, aligner = self.context.multiple, self.aligner
         graphs = {GRAPH: Graph(self.forward, both | more, self.exported, axes, multiple)}
-        if isinstance(aligner, Listener):
+        if isinstance(aligner, PhoneRecogniser):
             return graphs | {ALIGNER: Graph(self.align, both, ("scores", "best"), axes, multiple)}
 
         def begin(features: Tensor, symbols: Tensor) -> dict[str, Tensor]:
@@ -131,32 +135,32 @@ class Cotatron(Network):
             ATTENTION: Graph(aligner.attend, step, ("scores", "next_state"), by_symbol, 1),
         }
 
-    def align(self, features: Tensor, symbols: Tensor, real: Tensor | None = None) -> dict:
-        """The aligner's outputs. real: (batch, frames, 1), 0 for frames that only pad an item."""
+    def align(self, features: Tensor, symbols: Tensor, mask: Tensor | None = None) -> dict:
+        """The aligner's outputs. mask: (batch, frames, 1), 0 for frames that only pad an item."""
         mel = features[..., : self.bands]
         text = self.text_encoder(symbols) if isinstance(self.aligner, Tacotron) else None
-        return self.aligner(mel, symbols, text, mel[..., :1] * 0 + 1 if real is None else real)
+        return self.aligner(mel, symbols, text, mel[..., :1] * 0 + 1 if mask is None else mask)
 
     def forward(
         self, features: Tensor, symbols: Tensor, alignment: Tensor, voice: Tensor
     ) -> dict[str, Tensor]:
         """alignment: (batch, steps, symbols), 0 at steps that only pad an item. voice: (batch,).
 
-        envelope, and `smooth`, which is that before any finisher: (batch, frames, bands).
+        envelope, and `smooth`, which is that before any postnet: (batch, frames, bands).
         text, and `content`, which is that with the residual: (batch, steps, width).
         """
-        heard, real = features[..., : self.bands], alignment.sum(2, keepdim=True).round()
+        source, mask = features[..., : self.bands], alignment.sum(2, keepdim=True).round()
         text = (alignment @ self.text_encoder(symbols)).float()
         parts = [text]
         if self.residual_encoder:
-            steps = heard.reshape(len(heard), -1, self.fold, self.bands).mean(2)
-            parts.append(self.residual_encoder(steps, real).float())
+            steps = source.reshape(len(source), -1, self.reduction_factor, self.bands).mean(2)
+            parts.append(self.residual_encoder(steps, mask).float())
         content = torch.cat(parts, dim=2)
         start: Tensor | float = CENTRE
-        if self.colour_table:
-            parts.append(folded(prosody(features, self.bands), self.fold))
-            start = 3 * self.colour_table(voice)[:, None] + loudness(heard) / 2 + CENTRE
-        made = self.decoder(torch.cat(parts, dim=2), self.voice_table(voice)[:, None], real)
-        smooth = start + made.reshape(heard.shape) * (1 if self.colour_table else SPREAD)
-        envelope = self.finisher(smooth, heard) if self.finisher else smooth
+        if self.ltas_table:
+            parts.append(stack_frames(prosody(features, self.bands), self.reduction_factor))
+            start = 3 * self.ltas_table(voice)[:, None] + loudness(source) / 2 + CENTRE
+        pred = self.decoder(torch.cat(parts, dim=2), self.voice_table(voice)[:, None], mask)
+        smooth = start + pred.reshape(source.shape) * (1 if self.ltas_table else SPREAD)
+        envelope = self.postnet(smooth, source) if self.postnet else smooth
         return {"envelope": envelope, "smooth": smooth, "text": text, "content": content}

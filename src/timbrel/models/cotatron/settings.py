@@ -19,15 +19,15 @@ class TacotronSettings(Settings):
     speaker_channels: Channels = (32, 32, 64, 64, 128, 128)
 
 
-class ListenerSettings(Settings):
-    kind: Literal["listener"]
+class RecogniserSettings(Settings):
+    kind: Literal["recogniser"]
     width: int = Field(gt=0)
     blocks: int = Field(gt=0)
 
 
 class CotatronSettings(Settings):
     kind: Literal["cotatron"]
-    aligner: TacotronSettings | ListenerSettings = Field(TacotronSettings(), discriminator="kind")
+    aligner: TacotronSettings | RecogniserSettings = Field(TacotronSettings(), discriminator="kind")
     text_width: int = Field(512, gt=0, multiple_of=2)
     text_lstm: bool = True
     text_dropout: float = 0.5
@@ -37,14 +37,14 @@ class CotatronSettings(Settings):
     voice_width: int = Field(256, gt=0)
     decoder: tuple[int, ...] = Field((512, 384, 256, 192), min_length=2)
     norm: Norm = "batch"
-    fold: Literal[1, 2] = 1  # frames to a step
-    source_filter: bool = False  # hear the envelope, pitch and voicing apart
-    finisher: int = Field(0, ge=0)  # its channels
+    reduction_factor: Literal[1, 2] = 1  # frames to a step
+    source_filter: bool = False  # take the envelope, pitch and voicing apart
+    postnet: int = Field(0, ge=0)  # its channels
     voices: dict[str, tuple[float, float]] = Field({}, description="Filled in from the corpora.")
 
     @model_validator(mode="after")
     def _check(self) -> "CotatronSettings":
-        if self.aligner.kind == "tacotron" and (self.fold > 1 or self.source_filter):
+        if self.aligner.kind == "tacotron" and (self.reduction_factor > 1 or self.source_filter):
             raise ValueError("the Tacotron aligner takes whole mels, a frame at a time")
         if self.residual_smoothing % 2 == 0:
             raise ValueError("residual_smoothing must be odd")

@@ -85,9 +85,9 @@ class Tacotron(nn.Module):
             self.postnet.extend(nn.Sequential(*layers))
         self.postnet.append(Conv(width, bands, 5))
 
-    def begin(self, mel: Tensor, text: Tensor, real: Tensor) -> dict[str, Tensor]:
+    def begin(self, mel: Tensor, text: Tensor, mask: Tensor) -> dict[str, Tensor]:
         """The `speaker`, the `memory`, each step's `given` frame, and `attend`'s first state."""
-        speaker = self.speaker_encoder(mel, real)
+        speaker = self.speaker_encoder(mel, mask)
         memory = torch.cat([text, speaker[:, None].expand(-1, text.shape[1], -1)], dim=2).float()
         width = 2 * self.attention_cell.hidden_size + memory.shape[2]
         return {
@@ -119,22 +119,22 @@ class Tacotron(nn.Module):
         return {"scores": scores, "next_state": torch.cat([*cell, context], dim=1)}
 
     def forward(
-        self, mel: Tensor, symbols: Tensor, text: Tensor, real: Tensor
+        self, mel: Tensor, symbols: Tensor, text: Tensor, mask: Tensor
     ) -> dict[str, Tensor]:
         """scores: (batch, frames, symbols), the log attention; the mel `before` and `after` the
         postnet; and `speaker` logits.
         """
-        speaker, memory, given, state, weights = self.begin(mel, text, real).values()
-        cell, rows, made = self._parts(state)[:2], [], [given[:, 0]]
+        speaker, memory, given, state, weights = self.begin(mel, text, mask).values()
+        cell, rows, pred = self._parts(state)[:2], [], [given[:, 0]]
         for frame in given.unbind(1):
-            frame = made[-1] if self.training and torch.rand(()) < 0.5 else frame
+            frame = pred[-1] if self.training and torch.rand(()) < 0.5 else frame
             step = self.attend(frame[:, None], memory, state, weights, (symbols == PAD) * -1e4)
             state, weights = step["next_state"], step["scores"].exp()
             hidden, _, context = self._parts(state)
             cell = self.decoder_cell.advance(torch.cat([hidden, context], 1), cell)
-            made.append(self.projection(torch.cat([cell[0], context], 1)).float())
+            pred.append(self.projection(torch.cat([cell[0], context], 1)).float())
             rows.append(step["scores"])
-        scores, before = torch.stack(rows, 1), torch.stack(made[1:], 1) * real
+        scores, before = torch.stack(rows, 1), torch.stack(pred[1:], 1) * mask
         return {
             "scores": scores,
             "before": before,

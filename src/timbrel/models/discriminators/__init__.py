@@ -1,4 +1,4 @@
-"""Discriminators. Each maps a list of (batch, ...) signals to verdicts.
+"""Discriminators. Each maps a list of (batch, ...) signals to scores and features.
 
 The first signal is the model's output. Any others are its half-rate and quarter-rate ones.
 """
@@ -14,7 +14,7 @@ from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSett
 from timbrel.models.discriminators.mel import MelPatch, MelPatchSettings
 from timbrel.models.discriminators.mrsd import MRSD, MRSDSettings
 from timbrel.models.discriminators.sbd import SBD, SBDSettings
-from timbrel.models.discriminators.stack import Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput
 
 DiscriminatorSettings = Annotated[
     CoMBDSettings | SBDSettings | MRSDSettings | MPDSettings | MSDSettings | MelPatchSettings,
@@ -35,5 +35,5 @@ class Discriminators(nn.ModuleList):
     def __init__(self, settings: Sequence[DiscriminatorSettings]) -> None:
         super().__init__(_DISCRIMINATORS[each.kind](each) for each in settings)
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
-        return [verdict for discriminator in self for verdict in discriminator(signals)]
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+        return [output for discriminator in self for output in discriminator(signals)]

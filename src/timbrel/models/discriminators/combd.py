@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import Stack, Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 from timbrel.models.pqmf import PQMF
 
 CHANNELS = (1, 16, 64, 256, 1024, 1024, 1024)
@@ -32,7 +32,7 @@ def _block(first_kernel: int, kernel: int) -> Stack:
 class CoMBD(nn.Module):
     """One block for each of the full rate, a half and a quarter.
 
-    A block judges both the final output brought down to its rate and the generator's own output
+    A block scores both the final output brought down to its rate and the generator's own output
     at that rate, if there is one, with the same weights.
     """
 
@@ -41,7 +41,7 @@ class CoMBD(nn.Module):
         self.blocks = nn.ModuleList([_block(15, 41), _block(11, 21), _block(7, 11)])
         self.lower = nn.ModuleList(PQMF(bands, lowest_only=True) for bands in (2, 4))
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
         own = [block(each[:, None]) for block, each in zip(self.blocks, signals, strict=False)]
         lowered = zip(self.blocks[1:], self.lower, strict=True)
         return own + [block(lower(signals[0])) for block, lower in lowered]

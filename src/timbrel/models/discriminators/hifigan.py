@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm, weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import Stack, Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 
 # Each layer of a scale's block: inputs, outputs, kernel, stride, groups.
 SCALE_LAYERS = (
@@ -46,7 +46,7 @@ class MPD(nn.Module):
         self.periods = settings.periods
         self.blocks = nn.ModuleList(_period_block() for _ in self.periods)
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
         x = signals[0][:, None]
         return [
             block(
@@ -71,9 +71,9 @@ class MSD(nn.Module):
             [_scale_block(spectral_norm), _scale_block(weight_norm), _scale_block(weight_norm)]
         )
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
-        x, verdicts = signals[0][:, None], []
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+        x, outputs = signals[0][:, None], []
         for block in self.blocks:
-            verdicts.append(block(x))
+            outputs.append(block(x))
             x = functional.avg_pool1d(x, 4, 2, 2)
-        return verdicts
+        return outputs

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import Stack, Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 
 
 class MelPatchSettings(Settings):
@@ -28,7 +28,7 @@ class MelPatch(nn.Module):
             weight_norm(nn.Conv2d(2 * width, 1, 3, 1, 1)),
         )
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
         """signals[0]: (batch, frames, bands), both even."""
         batch, frames, bands = signals[0].shape
         patches = signals[0].reshape(batch, frames // 2, 2, bands // 2, 2).transpose(2, 3)

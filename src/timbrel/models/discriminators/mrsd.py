@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import Stack, Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 
 
 class MRSDSettings(Settings):
@@ -44,6 +44,6 @@ class MRSD(nn.Module):
         self.resolutions = settings.resolutions
         self.blocks = nn.ModuleList(_block(settings.channels) for _ in self.resolutions)
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
         pairs = zip(self.blocks, self.resolutions, strict=True)
         return [block(_magnitudes(signals[0], *resolution)) for block, resolution in pairs]

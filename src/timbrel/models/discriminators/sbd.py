@@ -10,18 +10,18 @@ from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
 from timbrel.errors import TimbrelError
-from timbrel.models.discriminators.stack import Stack, Verdict
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 from timbrel.models.pqmf import PQMF
 from timbrel.models.upsampling import same_conv
 
 STRIDES = (1, 1, 3, 3, 1)
-# The bands that each time block hears, its kernel, and its dilations.
+# The bands that each time block sees, its kernel, and its dilations.
 TIME_BLOCKS = ((6, 7, (5, 7, 11)), (11, 5, (3, 5, 7)), (16, 3, (1, 2, 3)))
 
 
 class SBDSettings(Settings):
     kind: Literal["sbd"]
-    segment: int = Field(8192, gt=0, multiple_of=64)  # samples that the frequency block hears
+    segment: int = Field(8192, gt=0, multiple_of=64)  # samples that the frequency block sees
 
 
 class MultiDilation(nn.Module):
@@ -55,7 +55,7 @@ class SBD(nn.Module):
         channels = (settings.segment // 64, 32, 64, 128, 128, 128)
         self.frequency_block = _block(channels, 5, [(1, 2, 3)] * 3 + [(2, 3, 5)] * 2)
 
-    def forward(self, signals: list[Tensor]) -> list[Verdict]:
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
         samples = signals[0]
         if samples.shape[1] < self.segment:
             raise TimbrelError(f"sbd needs crops of {self.segment} samples; raise data.frames")

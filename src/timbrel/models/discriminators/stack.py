@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class Verdict(NamedTuple):
+class DiscriminatorOutput(NamedTuple):
     score: Tensor  # (batch, ...): towards 1 for real, 0 for generated
     features: list[Tensor]
 
@@ -26,10 +26,10 @@ class Stack(nn.Module):
         self.layers, self.score = nn.ModuleList(layers), score
         self.slope, self.score_is_feature = slope, score_is_feature
 
-    def forward(self, x: Tensor) -> Verdict:
+    def forward(self, x: Tensor) -> DiscriminatorOutput:
         features = []
         for layer in self.layers:
             x = functional.leaky_relu(layer(x), self.slope)
             features.append(x)
         score = self.score(x)
-        return Verdict(score, [*features, score] if self.score_is_feature else features)
+        return DiscriminatorOutput(score, [*features, score] if self.score_is_feature else features)

@@ -1,0 +1,1 @@
+"""The commands that rebuild the shipped models. docs/rebuilding.md says how to run them."""

@@ -1,0 +1,1 @@
+"""One builder for each corpus: its source, revision, licence and split."""

@@ -1,0 +1,64 @@
+"""Recorded noise: ESC-10, weather, and the noise floors in Common Voice's pauses.
+
+ESC-10's fifth fold is held out, and so are the floors of Common Voice's held-out speakers.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from recipes.corpora import common_voice
+from recipes.corpora.sources import Source
+from recipes.workshop import Workshop
+from timbrel.audio.buffer import Audio
+from timbrel.training.data.corpus import RATE, Corpus
+from timbrel.training.data.prepare import Entry
+
+ESC10 = Source(
+    "karolpiczak/ESC-10",
+    "553c8f1743b9dba6b282e1323c3ca8fa76923448",
+    "CC BY 3.0",
+    "ESC-10, by Karol J. Piczak",
+)
+AMBIENT = Source(
+    "Muges/ambientsounds",
+    "7ef9aefeeed93c37bca3cdb246a982dd1afce2f0",
+    "CC BY and CC0",
+    "Freesound recordings by D W, Corsica_S, mystiscool, RHumphries, inchadney and felix.blume",
+)
+FRAME, LEAST_FRAMES = RATE // 50, 35  # a floor lasts 0.7 s or more
+
+
+def _longest_pause(samples: np.ndarray) -> np.ndarray:
+    """The longest stretch that is 25 dB under the speech, and is not gated to silence."""
+    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
+    db = 20 * np.log10(frames.std(axis=1) + 1e-9)
+    quiet = (db < np.quantile(db, 0.95) - 25) & (db > -75)
+    edges = np.flatnonzero(np.diff(np.pad(quiet, 1))).reshape(-1, 2)
+    start, stop = max(edges, key=np.ptp, default=(0, 0))
+    return frames[start + 5 : max(0, stop - 5)].ravel()  # the ends may hold the edge of a word
+
+
+def _floors(shop: Workshop, speech: Corpus) -> Iterator[Entry]:
+    for clip in speech.index.clips:
+        pause = _longest_pause(speech.samples(clip, 0, clip.length))
+        if len(pause) >= LEAST_FRAMES * FRAME:
+            path = shop.audio / "floors" / f"{clip.speaker}.flac"
+            Audio(pause * (0.5 / abs(pause).max()), RATE).save(path, overwrite=True)
+            yield Entry(path, clip.speaker)
+
+
+def _esc10(shop: Workshop, folds: str) -> Iterable[Entry]:
+    paths = sorted(ESC10.folder(shop.copies).glob(f"*/[{folds}]-*.ogg"))
+    return (Entry(path, path.stem) for path in paths)
+
+
+def train(shop: Workshop) -> Iterator[Entry]:
+    yield from _esc10(shop, "1234")
+    yield from (Entry(p, p.stem) for p in sorted(AMBIENT.folder(shop.copies).glob("*.ogg")))
+    yield from _floors(shop, Corpus(shop.corpus(common_voice.train)))
+
+
+def held_out(shop: Workshop) -> Iterator[Entry]:
+    yield from _esc10(shop, "5")
+    yield from _floors(shop, Corpus(shop.corpus(common_voice.held_out)))

@@ -1,0 +1,67 @@
+"""Real speakers as a restorer's targets: their recordings, restored by the best model so far.
+
+Distill-MOS keeps the speakers who then sound clean. It sorts audio, and is no part of any loss.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from recipes.corpora import common_voice, librispeech, librivox, speechocean
+from recipes.workshop import Workshop
+from timbrel.audio.buffer import Audio
+from timbrel.degradations.filters import shape
+from timbrel.dsp.resample import resample
+from timbrel.evaluation import distill_mos, perceptual
+from timbrel.runtime.restoration.restorer import Restorer
+from timbrel.training.data.corpus import RATE, Clip, Corpus
+from timbrel.training.data.prepare import Entry
+
+SECONDS_EACH = 45
+LEAST_RANGE_DB = 42  # between the speech and its pauses; a noisier recording is not worth trying
+LEAST_MOS = 4.3
+FRAME = RATE // 50
+
+
+def _levels(samples: np.ndarray) -> np.ndarray:
+    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
+    return 20 * np.log10(frames.std(axis=1) + 1e-9)
+
+
+def trimmed(samples: np.ndarray) -> np.ndarray:
+    """With no more than 0.3 s before and after the speech."""
+    levels = np.convolve(np.pad(_levels(samples), 2, "edge"), np.ones(5) / 5, "valid")
+    active = np.flatnonzero(levels > np.quantile(levels, 0.95) - 20)
+    return samples[max(0, active[0] - 15) * FRAME : (active[-1] + 15) * FRAME]
+
+
+def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
+    """Each speaker's first clip, and up to SECONDS_EACH of their speech."""
+    for _, own in groupby(corpus.index.clips, lambda clip: clip.speaker):
+        clips = list(own)[:12]
+        pieces = [corpus.samples(clip, 0, clip.length) for clip in clips]
+        if np.ptp(np.quantile(_levels(pieces[0]), [0.05, 0.95])) >= LEAST_RANGE_DB:
+            yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: SECONDS_EACH * RATE]
+
+
+def _mos(samples: np.ndarray) -> float:
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
+        return distill_mos.mos(resample(samples[: 7 * RATE], RATE, perceptual.RATE))
+
+
+def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
+    restorer = Restorer(model, shop.threads)
+    for build in (librispeech.train, librivox.train, speechocean.train, common_voice.train):
+        corpus = Corpus(shop.corpus(build))
+        for clip, samples in _speakers(corpus):
+            clean = restorer(Audio(samples, RATE)).samples
+            # Above the recording's own band, the model would learn only its own guess.
+            clean = shape(clean, RATE, lambda hz, top=clip.bandwidth_hz: hz < top)
+            if _mos(clean) >= LEAST_MOS:
+                speaker = f"{corpus.folder.name}/{clip.speaker}"
+                path = shop.audio / stage / f"{speaker}.flac"
+                Audio(clean, RATE).save(path, overwrite=True)
+                yield Entry(path, speaker)

@@ -1,0 +1,35 @@
+"""Public repositories of audio, each at a fixed revision."""
+
+import subprocess
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from timbrel.files import staged_folder
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: str  # OWNER/NAME on GitHub
+    revision: str
+    licence: str
+    credit: str
+
+    def folder(self, copies: Path) -> Path:
+        """The local copy at copies/OWNER/NAME, which is fetched first if it is not there."""
+        folder = copies / self.repository
+        if not folder.exists():
+            address = f"https://github.com/{self.repository}"
+            with staged_folder(folder) as draft:
+                for step in (
+                    ["init", "-q"],
+                    ["fetch", "-q", "--depth=1", address, self.revision],
+                    ["checkout", "-q", "FETCH_HEAD"],
+                ):
+                    subprocess.run(["git", *step], cwd=draft, check=True)
+        return folder
+
+
+def one_in(count: int, name: str) -> bool:
+    """True for a fixed share of names, whatever other names there are."""
+    return zlib.crc32(name.encode()) % count == 0

@@ -1,0 +1,58 @@
+"""Rebuild the restorer: on dry speech, then in rounds on real speakers that it has restored."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+from recipes import command, validation
+from recipes.corpora import kokoro, librispeech, noise, restored, rooms, studio
+from recipes.workshop import Workshop
+from timbrel.bundle import open_bundle
+from timbrel.evaluation.measures import Scores
+from timbrel.evaluation.sets import score_set
+from timbrel.runtime.restoration.restorer import Restorer
+
+STUDIO_WEIGHT = 4  # its six speakers are drawn as if they were this many times as many
+
+
+def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
+    restorer = Restorer(model, shop.threads)
+    score = partial(score_set, system=lambda audio, voice: restorer(audio))
+    return {
+        "simulated": score(validation.simulated(shop)),
+        "found": score(validation.found(shop), columns=("mos", "source")),
+        "clean": score(validation.clean(shop), columns=("mos", "pesq"), is_clean=True),
+    }
+
+
+def rebuild(shop: Workshop, options: Namespace) -> None:
+    name, init = options.name or "restorer", options.init
+    dry = [shop.corpus(kokoro.blends), *[shop.corpus(studio.train)] * STUDIO_WEIGHT]
+    corpora = {
+        "noise": [shop.corpus(noise.train)],
+        "rooms": [shop.corpus(rooms.train)],
+        "validation": [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)],
+    }
+    model = open_bundle(init, "restorer").folder if init else None
+    stages = []
+    for number, steps in enumerate([options.dry_steps, *options.steps]):
+        stage, data = f"{name}/round-{number}", dry
+        if number and model:
+            build = partial(restored.speech, model=model, stage=stage)
+            data = [*dry, shop.corpus(build, f"restored-{name}-{number}")]
+        if steps:
+            recipe = "restorer-finetune" if init else "restorer"
+            init = shop.train(stage, recipe, steps, init, data, **corpora)
+            model = shop.export(stage)
+            stages.append(stage)
+    for stage in reversed(stages):
+        shop.scores(stage, partial(measure, shop, shop.export(stage)))
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--dry-steps", type=int, default=20000, help="0 skips that round")
+    parser.add_argument(
+        "--steps", type=int, nargs="*", default=[10000, 10000], help="of each round"
+    )
+    command.run(rebuild, parser)

@@ -1,0 +1,37 @@
+"""Rebuild the vocoder."""
+
+from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
+
+import timbrel
+from recipes import command, validation
+from recipes.corpora import common_voice, kokoro, librispeech, librivox, studio
+from recipes.workshop import Workshop
+from timbrel.evaluation.measures import Scores
+from timbrel.evaluation.sets import score_set
+
+
+def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
+    vocoder, columns = timbrel.Vocoder(model, threads=shop.threads), ("mos", "pesq", "stoi")
+
+    def scores(preset: str) -> Scores:
+        folder = validation.clean(shop)
+        return score_set(folder, lambda x, _: vocoder(timbrel.mel(x, preset)), columns, True)
+
+    return {preset: scores(preset) for preset in ("vocos", "hifigan")}
+
+
+def rebuild(shop: Workshop, options: Namespace) -> None:
+    stage = options.name or "vocoder"
+    builders = kokoro.blends, studio.train, librispeech.train, librivox.train, common_voice.train
+    held_out = [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)]
+    data = list(map(shop.corpus, builders))
+    shop.train(stage, "vocoder", options.steps, options.init, data, validation=held_out)
+    shop.scores(stage, partial(measure, shop, shop.export(stage)))
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=12000)
+    command.run(rebuild, parser)

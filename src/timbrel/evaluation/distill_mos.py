@@ -1,0 +1,20 @@
+"""Distill-MOS (Stahl and Gamper, 2025), which predicts opinion scores. Needs the `mos` extra."""
+
+from contextlib import redirect_stdout
+from functools import cache
+
+import distillmos
+import numpy as np
+import torch
+
+
+@cache
+def _model() -> torch.nn.Module:
+    with redirect_stdout(None):
+        return distillmos.ConvTransformerSQAModel().eval()
+
+
+@torch.no_grad()
+def mos(samples: np.ndarray) -> float:
+    """From 1 to 5, for mono audio at 16 kHz."""
+    return float(_model()(torch.from_numpy(samples)[None]))

@@ -1,0 +1,112 @@
+"""The input and the output of one piece of work. Either may be `-`, a standard stream."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import BufferedIOBase
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from timbrel.audio.formats import format_named
+from timbrel.audio.pipes import read_pipe, write_pipe
+from timbrel.audio.read import AudioFile, summarise
+from timbrel.audio.source import Details
+from timbrel.audio.write import write_audio
+from timbrel.errors import TimbrelError
+from timbrel.mels.storage import Header, write_mel
+
+PIPE = Path("-")
+LIVE_BLOCK_S = 0.05
+
+
+@dataclass
+class Recording:
+    """A `Source` with its details."""
+
+    rate: int
+    channels: int
+    details: Details
+    read: Callable[[], Iterator[np.ndarray]]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        return self.read()
+
+
+@dataclass
+class JobIO:
+    source: Path
+    output: Path
+    suffix: str  # the output's format
+    stamp: str  # the line that says what Timbrel did
+    salvage: bool
+    on_progress: Callable[[float], None]
+    notes: list[str] = field(default_factory=list)  # for the user
+
+    @property
+    def live(self) -> bool:
+        return self.source == self.output == PIPE
+
+    @contextmanager
+    def file(self) -> Iterator[Path]:
+        """The input as a file, which for standard input means reading to its end first."""
+        if self.source != PIPE:
+            yield self.source
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            with (path := Path(folder, "input")).open("wb") as copy:
+                shutil.copyfileobj(sys.stdin.buffer, copy)
+            yield path
+
+    @contextmanager
+    def audio(self, once: bool = False) -> Iterator[Recording]:
+        """The input as audio. Work that reads it only `once` can follow a live stream."""
+        if once and self.live:
+            with read_pipe(cast(BufferedIOBase, sys.stdin.buffer), self.salvage) as pipe:
+                size = round(LIVE_BLOCK_S * pipe.rate)
+                yield Recording(pipe.rate, pipe.channels, pipe.details, lambda: pipe.blocks(size))
+            loss = summarise(pipe.losses)
+        else:
+            with self.file() as path:
+                file = AudioFile(path, self.salvage)
+                yield Recording(
+                    file.rate,
+                    file.channels,
+                    file.details,
+                    lambda: self.tracked(file.blocks(), file.seconds * file.rate),
+                )
+            loss = file.loss
+        if loss:
+            self.notes.append(f"salvaged: {loss}")
+
+    def tracked(self, blocks: Iterable[np.ndarray], samples: float) -> Iterator[np.ndarray]:
+        done = 0
+        for block in blocks:
+            yield block
+            done += block.shape[-1]
+            self.on_progress(min(1, done / samples) if samples else 0)
+
+    def send_audio(
+        self, blocks: Iterable[np.ndarray], rate: int, channels: int, details: Details
+    ) -> None:
+        details = details.noting(self.stamp)
+        if self.output != PIPE:
+            picture = None if self.source == PIPE else self.source
+            return write_audio(self.output, blocks, rate, channels, details, picture)
+        kind = format_named(self.suffix, channels)
+        if kind.codec == "aac" or kind.container == "aiff":
+            raise TimbrelError(f"{self.suffix} cannot be written to a pipe; use wav")
+        write_pipe(sys.stdout.buffer, blocks, kind, rate, channels, details)
+
+    def send_mel(self, frames: Iterable[np.ndarray], header: Header) -> None:
+        header.comment = self.stamp
+        if self.output != PIPE:
+            return write_mel(self.output, frames, header)
+        with tempfile.TemporaryDirectory() as folder:
+            write_mel(path := Path(folder, f"output{self.suffix}"), frames, header)
+            with path.open("rb") as written:
+                shutil.copyfileobj(written, sys.stdout.buffer)

@@ -1,0 +1,133 @@
+"""Speech in one voice in, the same speech in another out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from timbrel.audio.buffer import Audio
+from timbrel.audio.mono import Centred
+from timbrel.audio.source import Source
+from timbrel.bundle import open_bundle
+from timbrel.dsp.level import NOMINAL, frame_levels
+from timbrel.dsp.logmel import to_preset
+from timbrel.dsp.voice import with_clearer_formants, with_low_bands_of
+from timbrel.errors import TimbrelError
+from timbrel.files import PathLike
+from timbrel.mels.storage import Header
+from timbrel.runtime.conversion.features import PAUSE, extract_features, features
+from timbrel.runtime.conversion.pitch import PitchRange, Transposer, voiced_octaves
+from timbrel.runtime.conversion.reference import Recording, reference_features
+from timbrel.runtime.conversion.refilter import refiltering
+from timbrel.runtime.conversion.segments import frames_of, segments
+from timbrel.runtime.engine.session import Session
+from timbrel.runtime.engine.stages import Chain, Frames
+from timbrel.runtime.engine.workers import Device, serial_blas
+from timbrel.runtime.vocoding.vocoder import Rendering, Vocoder
+
+NOTICE = "Voice converted"
+MOST_SEMITONES = 24
+MOST_RISE = 1.2  # nepers by which a frame of speech may come out louder than it went in
+
+
+class Converter:
+    """Converts speech to one voice. One converter may serve several threads at once.
+
+    `voice` is a name, or for AGAIN-VC any audio, files or folders. `pitch` is in semitones.
+    `recogniser` is the Whisper model that Cotatron uses when it is given no text.
+    """
+
+    def __init__(
+        self,
+        voice: Recording | Sequence[Recording],
+        model: PathLike = "converter",
+        pitch: float = 0,
+        keep_pitch: bool = False,
+        recogniser: PathLike | None = None,
+        threads: int | None = None,
+        device: Device = "cpu",
+    ) -> None:
+        self.bundle = open_bundle(model, "converter")
+        network = self.bundle.manifest.network
+        if not abs(pitch) <= MOST_SEMITONES:
+            raise TimbrelError(
+                f"the pitch can move by up to {MOST_SEMITONES} semitones, not {pitch}"
+            )
+        if (pitch or keep_pitch) and not network["source_filter"]:
+            raise TimbrelError(f"the model {self.bundle.name!r} has no control of pitch")
+        self._spec, self._semitones = self.bundle.convention(), pitch
+        self.rate = self._spec.rate
+        self._session = Session(self.bundle, device=device)
+        self.vocoder = Vocoder(self.bundle.vocoder().folder, threads=threads, device=device)
+        self._analyser = self.vocoder.session.run_frames if network["source_filter"] else None
+        voices = [voice] if isinstance(voice, str) or not isinstance(voice, Sequence) else [*voice]
+        if not voices:
+            raise TimbrelError("no voice was given")
+        self._aligner, target = None, None
+        if network["kind"] == "cotatron":
+            from timbrel.runtime.conversion.alignment import Aligner  # it needs an extra
+
+            self._aligner = Aligner(self.bundle, voices, recogniser, device)
+            self.voice, target = self._aligner.voice, self._aligner.pitch_range
+        else:
+            reference = reference_features(voices, self._spec, self._analyser)
+            self.voice = {"reference": self._session.padded(reference)}
+            target = PitchRange.of(voiced_octaves(reference)) if self._analyser else None
+        self._target = None if keep_pitch else target
+
+    @property
+    def reads_text(self) -> bool:
+        return self._aligner is not None
+
+    def check_text(self, text: str | None) -> None:
+        if text is not None and not self.reads_text:
+            raise TimbrelError("this model takes no text; only Cotatron does")
+
+    def blocks(self, source: Source, text: str | None = None) -> Iterator[np.ndarray]:
+        """Yield the converted speech as (samples,) blocks, at `rate`."""
+        self.check_text(text)
+        cursor = self._aligner.cursor(text) if self._aligner else None
+        header, render = Header(convention=self._spec), self._renderer()
+        transposer = Transposer(self._target, self._semitones)
+        for segment, level, last in segments(frames_of(Centred(source), header)):
+            with serial_blas():
+                analysis = extract_features(segment["log_mel"], self._analyser)
+                inputs = {"features": features(analysis, level), **self.voice}
+                if cursor:
+                    inputs |= cursor.follow(inputs["features"], segment, level, last)
+                if self._analyser:
+                    analysis["pitch"] = transposer(analysis["pitch"], inputs["features"])
+                    inputs["features"] = features(analysis, level)
+                pred = self._finished(self._session.run_frames(inputs)["envelope"])
+                analysis["target"] = _as_loud(pred, analysis["envelope"], level)
+                samples = render(analysis, header.samples if last else None)
+            yield samples
+
+    def _finished(self, pred: np.ndarray) -> np.ndarray:
+        """Give an envelope back some of what prediction averages away."""
+        if not self._analyser:
+            return pred
+        pred = with_clearer_formants(pred)
+        return pred if self.reads_text else with_low_bands_of(self.voice["reference"], pred)
+
+    def _renderer(self) -> Callable[[Frames, int | None], np.ndarray]:
+        if self._analyser:
+            return Rendering(Chain(*refiltering(self.vocoder.workers)), self._spec).advance
+        stream = self.vocoder.bulk_stream(self._spec)
+        return lambda pred, total: stream.advance(to_preset(pred["target"], self._spec), total)
+
+    def __call__(self, audio: Audio, text: str | None = None) -> Audio:
+        """Mono, as long and as loud as `audio`. `text`, for Cotatron, is what it says."""
+        details = replace(audio.details, layout=None).noting(f"{NOTICE} by Timbrel")
+        return Audio.of_blocks(self.blocks(audio, text), self.rate, details)
+
+
+def _as_loud(pred: np.ndarray, source: np.ndarray, level: float) -> np.ndarray:
+    """Scale the predicted envelope to the energy of the source, and keep its pauses as quiet."""
+    given, own = frame_levels(source), frame_levels(pred) + level - NOMINAL
+    allowed = given + np.interp(given - level, [-PAUSE - 0.5, 1 - PAUSE], [0, MOST_RISE])
+    target = own
+    for _ in range(3):
+        target = target + np.log(np.exp(2 * given).sum() / np.exp(2 * target).sum()) / 2
+        target = np.minimum(target, allowed)
+    return pred + (target - frame_levels(pred)).astype(np.float32)[:, None]

@@ -1,0 +1,46 @@
+"""A converter's input.
+
+The papers' models take and predict a whole mel. The compact ones change only the filter: the
+vocoder finds the input's pitch and excitation, and these are used again at the new pitch.
+"""
+
+import numpy as np
+
+from timbrel.dsp.level import NOMINAL, frame_levels
+from timbrel.dsp.logmel import NATIVE, common_input
+from timbrel.dsp.voice import without_harmonics
+from timbrel.runtime.engine.stages import Frames, Stage
+from timbrel.runtime.vocoding.synthesis import (
+    voicing_of,
+)
+
+FLOOR = -8.5  # the quietest envelope that a converter sees, when speech is at the nominal level
+MIDDLE_PITCH = 150 / NATIVE.rate
+PAUSE = 3.0  # nepers under the level of the speech at which a frame no longer counts as active
+
+
+def extract_features(log_mel: np.ndarray, vocoder: Stage | None) -> Frames:
+    """`envelope`, (frames, bands), and each frame's `level`.
+
+    A vocoder's network takes the harmonics out, and adds `pitch`, `voicing` and `controls`.
+    """
+    analysis = {"envelope": log_mel, "level": frame_levels(log_mel).astype(np.float32)}
+    if vocoder is None:
+        return analysis
+    found = vocoder({"features": common_input(log_mel, NATIVE)})
+    return analysis | {
+        "envelope": without_harmonics(log_mel, found["pitch"]),
+        "pitch": found["pitch"],
+        "voicing": voicing_of(found["controls"]),
+        "controls": found["controls"],
+    }
+
+
+def features(analysis: Frames, level: float) -> np.ndarray:
+    """A converter's input: the envelope of speech at `level`, then any pitch and voicing."""
+    envelope = np.logaddexp(analysis["envelope"] - (level - NOMINAL), FLOOR)
+    if "pitch" not in analysis:
+        return envelope.astype(np.float32)
+    voicing = analysis["voicing"] * (analysis["level"] > level - PAUSE)
+    log_pitch = np.log2(analysis["pitch"] / MIDDLE_PITCH) * voicing
+    return np.column_stack([envelope, log_pitch, voicing]).astype(np.float32)

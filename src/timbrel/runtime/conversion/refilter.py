@@ -1,0 +1,44 @@
+"""Synthesis from the input's own excitation, at a new pitch and with a new envelope."""
+
+import numpy as np
+
+from timbrel.dsp.logmel import NATIVE, spreading, to_log_mel
+from timbrel.dsp.voice import without_harmonics
+from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
+from timbrel.runtime.engine.workers import Workers
+from timbrel.runtime.vocoding.synthesis import (
+    DRAFT_CONTEXT,
+    DRAFT_INPUTS,
+    HOPS_CONTEXT,
+    draft,
+    hops,
+)
+
+
+def _refiltered(frames: Frames) -> Frames:
+    spectrum = draft(frames)
+    pred = without_harmonics(to_log_mel(spectrum), frames["pitch"])
+    return {"spectrum": spectrum * spreading(NATIVE)(np.exp(frames["target"] - pred))}
+
+
+def _refilter_controls(frames: Frames) -> Frames:
+    change = frames["target"] - frames["envelope"]
+    gain = (change[:, ::2] + change[:, 1::2]) / 2
+    controls = frames["controls"].copy()
+    controls[:, ::2] += gain[:, None, None]  # of the pulses and of the noise
+    return {"controls": controls, "pitch": frames["pitch"], "target": frames["target"]}
+
+
+def refiltering(workers: Workers) -> list[Stage]:
+    """From the input's analysis, with a new `pitch` and a `target` envelope, to `samples`."""
+    return [
+        _refilter_controls,
+        Clock(),
+        Overlapped(_refiltered, (*DRAFT_INPUTS, "target"), DRAFT_CONTEXT, workers),
+        Overlapped(
+            lambda frames: {"samples": hops(frames["spectrum"])},
+            ["spectrum"],
+            HOPS_CONTEXT,
+            workers,
+        ),
+    ]

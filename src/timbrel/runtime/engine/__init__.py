@@ -1,0 +1,1 @@
+"""Streams of stages around ONNX Runtime."""

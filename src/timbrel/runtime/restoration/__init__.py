@@ -1,0 +1,1 @@
+"""Restoring speech, and making it sound old."""

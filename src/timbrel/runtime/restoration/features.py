@@ -1,0 +1,21 @@
+"""A restorer's input."""
+
+import numpy as np
+
+from timbrel.dsp.pitch import class_of_pitch
+from timbrel.runtime.engine.stages import Frames
+from timbrel.runtime.vocoding.synthesis import voicing_of
+
+INAUDIBLE = np.log(0.004)  # a log-mel 54 dB below the speech, under which errors do not count
+
+
+def restorer_features(source: np.ndarray, peaks: np.ndarray, level: np.ndarray) -> np.ndarray:
+    """A restorer's (frames, features) input. A network may take only the first of them."""
+    return np.concatenate([source - level, peaks], axis=1)
+
+
+def with_source(features: np.ndarray, found: Frames) -> np.ndarray:
+    """Those, then the pitch class and the voicing that a vocoder found in the damaged speech."""
+    return np.column_stack(
+        [features, class_of_pitch(found["pitch"]), voicing_of(found["controls"])]
+    )

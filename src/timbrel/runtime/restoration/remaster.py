@@ -1,0 +1,187 @@
+"""Restoration: analyse, predict the clean mel, keep what is good and synthesise the rest.
+
+All channels share one analysis and one set of gains, which keeps the stereo image.
+"""
+
+from functools import cache, partial
+
+import numpy as np
+
+from timbrel.context import Context
+from timbrel.dsp.framing import Framer
+from timbrel.dsp.level import LevelFollower, frame_levels
+from timbrel.dsp.logmel import TINY, averaging, common_input, spreading
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.peaks import peak_shape
+from timbrel.dsp.projection import fit
+from timbrel.dsp.stft import stft
+from timbrel.runtime.engine.session import Session
+from timbrel.runtime.engine.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
+from timbrel.runtime.engine.workers import Workers
+from timbrel.runtime.restoration.features import INAUDIBLE, restorer_features, with_source
+from timbrel.runtime.vocoding.synthesis import (
+    DRAFT_CONTEXT,
+    DRAFT_INPUTS,
+    HOPS_CONTEXT,
+    MARGIN,
+    draft,
+    hops,
+)
+
+# The coherences between which synthesis gives way to the input, for a frame and for a band in it.
+SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
+EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
+LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
+NEAR = 10  # frames to either side over which the input's state is judged
+SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
+MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
+TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
+
+
+class Remaster:
+    """A stream from (channels, samples) to (channels + 1, samples), lined up with its input.
+
+    The extra row is the gain for whatever the recording holds above 12 kHz.
+    """
+
+    def __init__(
+        self, analysis: Session, vocoder: Session, workers: Workers, strength: float, live: bool
+    ) -> None:
+        self._spec, self._strength = analysis.manifest.conventions[0], strength
+        predicted = ("coherence", "log_mel", "level", "source")
+        finding: list[Stage] = []
+        if analysis.manifest.network.get("source_filter"):
+            finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
+        blend = partial(_blend, spec=self._spec)
+        self._stages = Chain(
+            *([Gathered(LIVE_WAIT)] if live else []),
+            self._normalise,
+            *finding,
+            analysis.stage(workers, live),
+            Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
+            partial(_decide, spec=self._spec, strength=strength),
+            vocoder.stage(workers, live),
+            Clock(),
+            Overlapped(blend, (*DRAFT_INPUTS, "own", "target", "keep"), DRAFT_CONTEXT, workers),
+            Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
+        )
+        self.lag = (
+            self._stages.lookahead * HOP + FFT // 2
+        )  # the most samples that the output trails
+        self._framer, self._follower = Framer(), LevelFollower()
+        self._started, self._unwanted = False, MARGIN * HOP
+
+    def push(self, block: np.ndarray, last: bool) -> np.ndarray:
+        """The `last` block must end with `EDGE` samples that are not wanted back."""
+        if block.shape[1] and not self._started:  # holding the first sample makes no step
+            block = np.pad(block, ((0, 0), (EDGE, 0)), "edge")
+            self._started = True
+        span = self._framer(block)
+        frames = {} if span is None else _analyse(span, self._spec, self._strength)
+        if not (done := self._stages(frames, last)):
+            return np.zeros((len(block) + 1, 0), np.float32)
+        samples = done["samples"].swapaxes(0, 1).reshape(len(block) + 1, -1)
+        skipped = min(self._unwanted, samples.shape[1])
+        self._unwanted -= skipped
+        return samples[:, skipped:]
+
+    def _normalise(self, frames: Frames) -> Frames:
+        level = self._follower(frames["source"])
+        features = restorer_features(frames["source"], frames.pop("peaks"), level)
+        return frames | {"level": level, "features": features}
+
+    def _for_vocoder(self, frames: Frames) -> Frames:
+        features = common_input(frames["source"], self._spec)
+        return frames | {"waiting": frames["features"], "features": features}
+
+
+def _take_source(frames: Frames) -> Frames:
+    return frames | {"features": with_source(frames.pop("waiting"), frames)}
+
+
+def _analyse(span: np.ndarray, spec: MelSpec, strength: float) -> Frames:
+    """own: (frames, channels, BINS). bands: their means, linear. source: the log-mel of all."""
+    own = stft(span).swapaxes(0, 1)
+    own[..., 1] += own[..., 0] * (strength / 2)  # a DC offset lies in these two bins
+    own[..., 0] *= 1 - strength
+    bands = averaging(spec)(abs(own))
+    shares = _shares(bands.sum(axis=2, keepdims=True))
+    return {
+        "own": own,
+        "bands": bands,
+        "source": np.log(bands.mean(axis=1) + TINY),
+        "peaks": (peak_shape(span).swapaxes(0, 1) * shares).mean(axis=1),
+    }
+
+
+def _shares(sizes: np.ndarray) -> np.ndarray:
+    """(frames, channels, ...) -> each channel's size over their mean."""
+    return (sizes + TINY) / (sizes.mean(axis=1, keepdims=True) + TINY)
+
+
+def _trust(frames: Frames) -> Frames:
+    """`keep`, (frames, bands): 1 where the input's own spectrum is to be used.
+
+    A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
+    """
+    log_mel = frames["log_mel"] + frames["level"]
+    loudness = np.exp(0.5 * np.minimum(log_mel, frames["source"]))  # a lost band does not count
+    window = np.hanning(2 * NEAR + 3)[1:-1]
+    sound, total = (
+        np.convolve(each.sum(axis=1), window)[NEAR:-NEAR]
+        for each in (loudness * frames["coherence"], loudness)
+    )
+    keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]
+    keep = (keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))).astype(np.float32)
+    return frames | {"log_mel": log_mel, "keep": keep}
+
+
+@cache
+def _room_tone(spec: MelSpec) -> np.ndarray:
+    """(bands,): nothing is turned down further than this, so pauses keep their faint tone."""
+    khz = spec.centre_bins() / FFT * spec.rate / 1000
+    return (INAUDIBLE - np.log(khz.clip(min=1))).astype(np.float32)
+
+
+def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
+    """What each channel's bands should become, and how much of the input to keep for that."""
+    source, bands = frames["source"], frames["bands"]
+    ceiling = frame_levels(source).astype(np.float32)[:, None] + MOST_GAIN
+    log_mel = frames["log_mel"].clip(
+        np.minimum(source, frames["level"] + _room_tone(spec)), ceiling
+    )
+    log_mel -= frames["keep"] * (log_mel - source).clip(-SLIGHT, SLIGHT)
+    keep, restored = frames["keep"][:, None], log_mel
+    if strength < 1:  # loudnesses mix, never waveforms, whose phases would comb
+        left = (1 - strength) * np.exp(source / 2)
+        mixed = left + strength * np.exp(log_mel / 2)
+        log_mel, keep = (
+            2 * np.log(mixed),
+            (keep + (1 - keep) * (left / mixed)[:, None]).clip(max=1),
+        )
+    # What is kept stays where it was between the channels; what is made goes where the voice is.
+    voice = (bands * np.exp(log_mel - source).clip(max=1)[:, None] ** 2).sum(axis=2, keepdims=True)
+    placing = keep * _shares(bands) + (1 - keep) * _shares(voice)
+    silent = ~bands.any(axis=2, keepdims=True)
+    return {
+        "features": common_input(restored, spec),
+        "own": frames["own"],
+        "target": np.exp(log_mel)[:, None] * placing,
+        "top_gain": np.exp(log_mel - source)[:, TOP_BANDS].clip(max=1).mean(axis=1),
+        "keep": np.where(silent, 1, keep),
+    }
+
+
+def _blend(frames: Frames, spec: MelSpec) -> Frames:
+    own, target, keep = (frames[name].swapaxes(0, 1) for name in ("own", "target", "keep"))
+    spread = spreading(spec)
+    blend = fit(own, target, spec) * spread(np.sqrt(keep))
+    blend += fit(draft(frames), target, spec) * spread(np.sqrt(1 - keep))
+    return {"spectrum": fit(blend, target, spec).swapaxes(0, 1)}
+
+
+def _render(frames: Frames) -> Frames:
+    gain = frames["top_gain"]
+    gains = np.linspace(gain, np.roll(gain, -1), HOP, endpoint=False, axis=1, dtype=np.float32)
+    samples = hops(frames["spectrum"].swapaxes(0, 1)).swapaxes(0, 1)
+    return {"samples": np.concatenate([samples, gains[:, None]], axis=1)}

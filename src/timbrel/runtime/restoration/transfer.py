@@ -1,0 +1,83 @@
+"""Giving clean speech the sound of another recording."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from timbrel.audio.buffer import Audio
+from timbrel.audio.mono import Centred, mono_pieces
+from timbrel.audio.read import AudioFile
+from timbrel.audio.resample import resampled
+from timbrel.audio.source import Source
+from timbrel.dsp.channel import LEVEL, REACH, active_rms, degraded
+from timbrel.dsp.estimation import estimate_channel
+from timbrel.dsp.logmel import NATIVE
+from timbrel.errors import TimbrelError, about
+from timbrel.files import PathLike
+from timbrel.runtime.engine.workers import Device, serial_blas
+from timbrel.runtime.restoration.restorer import Restorer
+
+RATE = NATIVE.rate
+STUDIED_S = 12  # the loudest stretch of about this length stands for the recording
+PIECE = 10 * RATE
+
+
+class Transfer:
+    """Learns the filtering, distortion, room and steady noise of `like`, by restoring it.
+
+    One transfer may serve several threads at once.
+    """
+
+    def __init__(
+        self,
+        like: Source | PathLike,
+        model: PathLike = "restorer",
+        threads: int | None = None,
+        device: Device = "cpu",
+    ) -> None:
+        with about("the recording to sound like"):
+            source = AudioFile(Path(like)) if isinstance(like, str | os.PathLike) else like
+            damaged = max(mono_pieces(Centred(source), RATE, STUDIED_S), key=np.std)
+        if len(damaged) < RATE or not damaged.any():
+            raise TimbrelError("the recording to sound like must hold at least a second of speech")
+        clean = Restorer(model, threads, device=device)(Audio(damaged, RATE)).samples
+        if active_rms(clean) < 0.1 * active_rms(damaged):
+            raise TimbrelError("found no speech in the recording to sound like")
+        gain = np.float32(LEVEL / active_rms(clean))
+        with serial_blas():
+            self.channel = estimate_channel(clean * gain, damaged * gain)
+
+    def blocks(self, source: Source) -> Iterator[np.ndarray]:
+        """Yield (channels, samples) blocks, as many and at the same rate as the source's."""
+        sizes = np.array([(active_rms(block), block.shape[1]) for block in source.blocks()])
+        level = float(np.average(sizes[:, 0], weights=sizes.prod(axis=1)))
+        left = int(sizes[:, 1].sum())
+        for block in resampled(self._aged(source, level), RATE, source.rate, source.channels):
+            yield block[:, :left]
+            left = max(0, left - block.shape[1])
+
+    def _aged(self, source: Source, level: float) -> Iterator[np.ndarray]:
+        rng = np.random.RandomState(0)
+        held = np.zeros((source.channels, REACH), np.float32)
+        white = rng.standard_normal(REACH).astype(np.float32)
+
+        def finished() -> np.ndarray:
+            nonlocal held, white
+            count = min(PIECE, held.shape[1] - REACH)
+            white = np.r_[white[-REACH:], rng.standard_normal(count).astype(np.float32)]
+            aged = degraded(held[:, : REACH + count] * (LEVEL / level), white, self.channel)
+            held = held[:, count:]
+            return aged[:, REACH:] * np.float32(level / LEVEL)
+
+        for block in resampled(source.blocks(), source.rate, RATE, source.channels):
+            held = np.concatenate([held, block], axis=1)
+            while held.shape[1] > REACH + PIECE // 2 + PIECE:
+                yield finished()
+        held = np.pad(held, ((0, 0), (0, 8)))  # rounding on the way back must not leave it short
+        while held.shape[1] > REACH:
+            yield finished()
+
+    def __call__(self, audio: Audio) -> Audio:
+        return Audio.of_blocks(self.blocks(audio), audio.rate, audio.details)

@@ -1,0 +1,1 @@
+"""Turning mels into samples."""

@@ -1,0 +1,73 @@
+"""The stages from a vocoder network's outputs to samples, for each kind of head."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from timbrel.context import Context
+from timbrel.dsp import excitation, projection
+from timbrel.dsp.logmel import sharpened
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.stft import istft
+from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
+from timbrel.runtime.engine.workers import Workers
+
+type Quality = Literal["fast", "balanced", "best"]
+PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
+DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
+DRAFT_CONTEXT = Context(excitation.LEFT_CONTEXT, excitation.LOOKAHEAD)
+HOPS_CONTEXT = Context(1, 2)
+VOICING_BANDS = slice(2, 14)  # of the vocoder's controls: 100 to 850 Hz
+MARGIN = 6  # frames that a stream puts at each end, which are all that the edges spoil
+
+
+def draft(frames: Frames) -> np.ndarray:
+    return excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
+
+
+def voicing_of(controls: np.ndarray) -> np.ndarray:
+    """(frames,): the pulses' share of the low bands' power."""
+    pulse, _, noise = controls[:, :, 0, VOICING_BANDS].swapaxes(0, 1)
+    return 0.5 + 0.5 * np.tanh(pulse - noise).mean(axis=1)
+
+
+def hops(spectrum: np.ndarray) -> np.ndarray:
+    """(..., frames, BINS) -> (..., frames, HOP): the samples from each frame's centre onwards."""
+    return istft(spectrum)[..., FFT // 2 : -HOP].reshape(*spectrum.shape[:-1], HOP)
+
+
+def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
+    target = np.exp(sharpened(frames["log_mel"], frames["sharpening"], spec))
+    spectrum = projection.fit(draft(frames), target, spec)
+    return {"spectrum": spectrum, "low": spectrum[:, : projection.LOW_BINS], "target": target}
+
+
+def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
+    return {"low": projection.reconcile(frames["low"], frames["target"], spec, steps)}
+
+
+def _joined_bands(frames: Frames) -> Frames:
+    return {"samples": hops(projection.with_low_band(frames["spectrum"], frames["low"]))}
+
+
+def _polar(frames: Frames) -> Frames:
+    return {"samples": hops(frames["magnitude"] * np.exp(1j * frames["angle"]))}
+
+
+def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Workers) -> list[Stage]:
+    """They end with `samples`, (frames, HOP). A network that gives those itself needs none."""
+    if "samples" in outputs:
+        return []
+    if "angle" in outputs:
+        return [Overlapped(_polar, outputs, HOPS_CONTEXT, workers)]
+    reach = projection.REACH * steps
+    inputs = (*DRAFT_INPUTS, "log_mel", "sharpening")
+    reconciled = partial(_reconciled, spec=spec, steps=steps)
+    fitted = partial(_fitted_draft, spec=spec)
+    return [
+        Clock(),
+        Overlapped(fitted, inputs, DRAFT_CONTEXT, workers),
+        Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, least_block=2048),
+        Overlapped(_joined_bands, ("spectrum", "low"), HOPS_CONTEXT, workers),
+    ]

@@ -1,0 +1,1 @@
+"""Preparing, storing and sampling corpora."""

@@ -1,0 +1,1 @@
+"""The training loop, which serves every kind of model."""

@@ -1,0 +1,62 @@
+"""Making batches ahead in other processes.
+
+PyTorch's DataLoader raises at any point of a step when a worker dies, as all do on a signal to the
+process group, and the checkpoint would be lost. Here a death shows only between steps.
+"""
+
+import signal
+from contextlib import suppress
+from itertools import count
+from multiprocessing import get_context
+from multiprocessing.connection import Connection
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from timbrel.training.engine.dataset import BatchDataset, as_tensors
+from timbrel.training.tasks.base import Batch
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(Exception):  # the trainer has gone, or will meet the same error itself
+        dataset, first, stride = pipe.recv()
+        threadpool_limits(1)
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        for step in count(first, stride):
+            pipe.send(dataset.arrays(step))
+
+
+class Loaders:
+    """Gives each step's batch in turn, from `first` on. With no processes it makes them in line."""
+
+    def __init__(self, dataset: BatchDataset, first: int, processes: int) -> None:
+        self._dataset, self._first = dataset, first
+        self.failed = False  # whether a process has died
+        context = get_context("spawn")
+        self._pipes, self._processes = [], []
+        for _ in range(processes):
+            ours, theirs = context.Pipe()
+            with theirs:
+                process = context.Process(target=_serve, args=(theirs,), daemon=True)
+                process.start()
+            self._pipes.append(ours)
+            self._processes.append(process)
+        for offset, pipe in enumerate(self._pipes):
+            with suppress(OSError):  # the first batch will show it
+                pipe.send((dataset, first + offset, processes))
+
+    def batch(self, step: int) -> Batch:
+        if self._pipes:
+            try:
+                return as_tensors(self._pipes[(step - self._first) % len(self._pipes)].recv())
+            except (EOFError, OSError):
+                self.failed = True
+        return self._dataset[step]
+
+    def close(self) -> None:
+        for process, pipe in zip(self._processes, self._pipes, strict=True):
+            process.kill()
+            process.join()
+            pipe.close()

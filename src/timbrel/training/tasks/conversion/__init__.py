@@ -1,0 +1,1 @@
+"""Training voice converters."""

@@ -1,0 +1,70 @@
+"""AGAIN-VC's self-reconstruction: say a crop again, given more speech in the same voice."""
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from timbrel.models.again_vc import AgainSettings
+from timbrel.models.network import Network
+from timbrel.training.data.sampler import Data, Sampler
+from timbrel.training.losses.mel import (
+    CONVERSION_LOSSES,
+    conversion_losses,
+    reconstruction,
+    transposed,
+)
+from timbrel.training.losses.phones import phone_kl
+from timbrel.training.recipe import Recipe
+from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
+from timbrel.training.tasks.conversion.features import utterance, wrapped
+from timbrel.training.tasks.conversion.outcome import converter_outcome
+from timbrel.training.tasks.conversion.perturb import as_another_speaker, perturb_speaker
+
+
+class AgainTask(Task):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.losses = ("mel", "square", "smooth", "loudness")
+        if recipe.data.self_converted:
+            self.losses += (*CONVERSION_LOSSES, "phone_kl")
+
+    def _example(self, sampler: Sampler, rng: Generator) -> dict[str, np.ndarray]:
+        data, settings = self.recipe.data, self.recipe.network
+        assert isinstance(settings, AgainSettings)
+        seconds = (data.frames + data.reference_frames) / 90
+        clips = sampler.draw_session(rng, seconds if data.reference_frames else 0)
+        source = np.concatenate(
+            [utterance(*clip, self.conventions[0], settings.source_filter) for clip in clips]
+        )
+        start = int(rng.integers(max(1, len(source) - data.frames)))
+        target = wrapped(source, start, data.frames)
+        if data.reference_frames:
+            start += data.frames + int(rng.integers(max(1, len(source) - round(90 * seconds))))
+            reference = wrapped(source, start, data.reference_frames)
+        else:
+            reference = np.roll(target, data.frames // 2, axis=0)
+        if not settings.source_filter:
+            return {"features": target, "reference": reference, "target": target}
+        target, reference = as_another_speaker([target, reference], rng, data.speed, data.eq_db)
+        return {"features": perturb_speaker(target, rng), "reference": reference, "target": target}
+
+    def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
+        return stacked([self._example(data.speech, rng) for _ in range(self.recipe.data.batch)])
+
+    def run(self, network: Network, batch: Batch) -> Outcome:
+        features, bands = batch["features"], self.conventions[0].bands
+        target, losses = batch["target"][..., :bands], {}
+        if count := round(self.recipe.data.self_converted * len(features)):
+            others = batch["reference"].roll(1, 0)[:count]
+            converted = network(transposed(batch["target"][:count], others), others)["envelope"]
+            losses = conversion_losses(converted, target[:count], others[..., :bands])
+            if "phone_kl" in self.recipe.losses:
+                losses["phone_kl"] = phone_kl(converted, target[:count])
+            features = features.clone()  # no perturbation is as good as the model's own conversion
+            features[:count, :, :bands] = converted.detach()
+        outputs = network(features, batch["reference"])
+        losses |= reconstruction(outputs, target, torch.ones_like(target[..., :1]))
+        real, fake = target[count:], outputs["envelope"][count:]
+        if count:
+            real, fake = torch.cat([real, target[:count]]), torch.cat([fake, converted])
+        return converter_outcome(losses, real, fake, count)

@@ -1,0 +1,42 @@
+"""The examples that every vocoder learns from."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.ndimage import gaussian_filter
+
+from timbrel.dsp.logmel import from_preset
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.pitch import class_of_pitch
+from timbrel.dsp.stft import preset_mel, stft
+from timbrel.training.data.sampler import Sampler
+from timbrel.training.tasks.base import Task, stacked
+
+
+def blurred(log_mel: np.ndarray, rng: Generator) -> np.ndarray:
+    """Smooth (frames, bands) as a network that regresses a mel does, the high bands most."""
+    smooth = gaussian_filter(log_mel, rng.uniform([0.5, 0.5], [1.3, 1.8]), mode="nearest")
+    share = np.linspace(rng.uniform(0, 0.6), 1.3, log_mel.shape[1]).clip(max=1)
+    return log_mel + share * (smooth - log_mel)
+
+
+class VocodingTask(Task):
+    def examples(self, sampler: Sampler, rng: Generator, spec: MelSpec) -> dict[str, np.ndarray]:
+        """`samples`, and the `log_mel` to make them from, which may not be their true one."""
+        return stacked([self._example(sampler, rng, spec) for _ in range(self.recipe.data.batch)])
+
+    def _example(self, sampler: Sampler, rng: Generator, spec: MelSpec) -> dict[str, np.ndarray]:
+        data = self.recipe.data
+        if sampler.convention:
+            crop, given = sampler.draw_pair(rng, data.frames)
+        else:
+            centres = FFT // 2 + HOP * np.arange(data.frames)
+            crop, given = self.clean_crop(sampler, rng, centres[-1] + FFT // 2, centres), None
+        true = from_preset(preset_mel(stft(crop.samples), spec), spec)
+        if given is None:
+            given = blurred(true, rng) if rng.random() < data.blur else true
+        return {
+            "samples": crop.samples,
+            "log_mel": given,
+            "true_log_mel": true,
+            "pitch": class_of_pitch(crop.pitch),
+        }
