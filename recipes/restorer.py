@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from recipes import command, validation
-from recipes.corpora import kokoro, librispeech, noise, restored, rooms, studio
+from recipes.corpora import kokoro, librispeech, music, noise, restored, rooms, studio
 from recipes.workshop import Workshop
 from timbrel.bundle import open_bundle
 from timbrel.evaluation.measures import Scores
@@ -29,7 +29,7 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     name, init = options.name or "restorer", options.init
     dry = [shop.corpus(kokoro.blends), *[shop.corpus(studio.train)] * STUDIO_WEIGHT]
     corpora = {
-        "noise": [shop.corpus(noise.train)],
+        "noise": list(map(shop.corpus, (noise.train, noise.effects, music.recorded))),
         "rooms": [shop.corpus(rooms.train)],
         "validation": [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)],
     }

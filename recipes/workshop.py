@@ -5,10 +5,15 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from timbrel.audio.buffer import Audio
 from timbrel.cli.terminal import say
 from timbrel.evaluation.measures import Scores
 from timbrel.files import staged
+from timbrel.training.data.corpus import RATE
 from timbrel.training.data.prepare import Entry, write_corpus
 from timbrel.training.engine import loop
 from timbrel.training.engine.hardware import Hardware
@@ -33,6 +38,12 @@ class Workshop:
         """For recordings that a builder makes itself."""
         return self.folder / "audio"
 
+    def entry(self, samples: np.ndarray, speaker: str, name: object) -> Entry:
+        """Samples at the corpus's rate that a builder has made."""
+        path = self.audio / speaker / f"{name}.flac"
+        Audio(samples, RATE).save(path, overwrite=True)
+        return Entry(path, speaker)
+
     def corpus(self, build: Builder, name: str | None = None) -> Path:
         name = name or f"{build.__module__.rpartition('.')[2]}-{build.__name__}"
         folder = self.folder / "corpora" / name.replace("_", "-")
@@ -49,9 +60,9 @@ class Workshop:
         steps: int | None,
         init: str | None,
         data: Sequence[Path],
-        **corpora: Sequence[Path],
+        **corpora: Any,
     ) -> str:
-        """Fit the recipe's schedule to `steps`, and return the run's folder."""
+        """Fit the schedule to `steps`, and return the run's folder. `corpora` are `train`'s."""
         run, recipe = self.folder / stage / "run", load_recipe(recipe_name)
         schedule = recipe.schedule.model_copy(update={"steps": steps or recipe.schedule.steps})
         seed = zlib.crc32(stage.encode())  # so that no stage repeats another's batches

@@ -16,10 +16,10 @@ from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.runtime.restoration import remaster
 
 FLOORS = {
-    "vocoder": {"pesq": 9, "stoi": 9},
+    "vocoder": {"pesq": 4.22, "stoi": 0.99},
     "restorer": {"pesq": 9, "stoi": 9, "source": 9, "mos": 9, "correct": 9, "clean_pesq": 9},
-    "converter": {"target": 9, "mos": 9, "correct": 9},
-    "cotatron": {"target": 9, "mos": 9, "correct": 9},
+    "converter": {"target": 0.81, "mos": 4.25, "correct": 0.95},
+    "cotatron": {"target": 0.88, "mos": 4.1, "correct": 0.9},
 }
 
 

@@ -1,8 +1,9 @@
-"""Recorded noise: ESC-10, weather, and the noise floors in Common Voice's pauses.
+"""Recorded noise: ESC-10, weather, effects, and the noise floors in Common Voice's pauses.
 
 ESC-10's fifth fold is held out, and so are the floors of Common Voice's held-out speakers.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from recipes.corpora import common_voice
 from recipes.corpora.sources import Source
 from recipes.workshop import Workshop
-from timbrel.audio.buffer import Audio
 from timbrel.training.data.corpus import RATE, Corpus
 from timbrel.training.data.prepare import Entry
 
@@ -25,6 +25,17 @@ AMBIENT = Source(
     "7ef9aefeeed93c37bca3cdb246a982dd1afce2f0",
     "CC BY and CC0",
     "Freesound recordings by D W, Corsica_S, mystiscool, RHumphries, inchadney and felix.blume",
+)
+EFFECTS = Source(
+    "AntumMT/mod-sounds",
+    "a002ea8e3b254081101ebe5372bdfe4e473dce48",
+    "CC0 and CC BY",
+    "Sound effects gathered by Jordan Irwin, whose sources.md names each author",
+)
+# Those under other licences, and those that are music or a voice.
+NOT_NOISE = re.compile(
+    r"duck|ghost|giraffe|lava|loon|robot|toucan|swan|node_|tool_|entity"
+    r"|piano|song|laugh|church|undead|zombie|vomit"
 )
 FRAME, LEAST_FRAMES = RATE // 50, 35  # a floor lasts 0.7 s or more
 
@@ -43,9 +54,7 @@ def _floors(shop: Workshop, speech: Corpus) -> Iterator[Entry]:
     for clip in speech.index.clips:
         pause = _longest_pause(speech.samples(clip, 0, clip.length))
         if len(pause) >= LEAST_FRAMES * FRAME:
-            path = shop.audio / "floors" / f"{clip.speaker}.flac"
-            Audio(pause * (0.5 / abs(pause).max()), RATE).save(path, overwrite=True)
-            yield Entry(path, clip.speaker)
+            yield shop.entry(pause * (0.5 / abs(pause).max()), f"floors/{clip.speaker}", 0)
 
 
 def _esc10(shop: Workshop, folds: str) -> Iterable[Entry]:
@@ -57,6 +66,14 @@ def train(shop: Workshop) -> Iterator[Entry]:
     yield from _esc10(shop, "1234")
     yield from (Entry(p, p.stem) for p in sorted(AMBIENT.folder(shop.copies).glob("*.ogg")))
     yield from _floors(shop, Corpus(shop.corpus(common_voice.train)))
+
+
+def effects(shop: Workshop) -> Iterator[Entry]:
+    """Animals, doors, motors and tools."""
+    paths = sorted(EFFECTS.folder(shop.copies).glob("sounds/*.ogg"))
+    return (
+        Entry(path, path.stem.split("_")[1]) for path in paths if not NOT_NOISE.search(path.stem)
+    )
 
 
 def held_out(shop: Workshop) -> Iterator[Entry]:

@@ -4,6 +4,7 @@ Distill-MOS keeps the speakers who then sound clean. It sorts audio, and is no p
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -53,15 +54,12 @@ def _mos(samples: np.ndarray) -> float:
 
 
 def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
-    restorer = Restorer(model, shop.threads)
+    restorer = Restorer(model, shop.threads, isolate=True)
     for build in (librispeech.train, librivox.train, speechocean.train, common_voice.train):
         corpus = Corpus(shop.corpus(build))
         for clip, samples in _speakers(corpus):
             clean = restorer(Audio(samples, RATE)).samples
             # Above the recording's own band, the model would learn only its own guess.
-            clean = shape(clean, RATE, lambda hz, top=clip.bandwidth_hz: hz < top)
+            clean = shape(clean, RATE, partial(np.greater, clip.bandwidth_hz))
             if _mos(clean) >= LEAST_MOS:
-                speaker = f"{corpus.folder.name}/{clip.speaker}"
-                path = shop.audio / stage / f"{speaker}.flac"
-                Audio(clean, RATE).save(path, overwrite=True)
-                yield Entry(path, speaker)
+                yield shop.entry(clean, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)

@@ -1,4 +1,4 @@
-"""Public repositories of audio, each at a fixed revision."""
+"""Public repositories and packages of audio, each at a fixed revision."""
 
 import subprocess
 import zlib
@@ -28,6 +28,24 @@ class Source:
                 ):
                     subprocess.run(["git", *step], cwd=draft, check=True)
         return folder
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str  # in Debian 12
+    version: str
+    licence: str
+    credit: str
+
+    def folder(self, copies: Path) -> Path:
+        """Its usr/share, under copies/debian/NAME, where it is unpacked first if need be."""
+        folder = copies / "debian" / self.name
+        if not folder.exists():
+            with staged_folder(folder) as draft:
+                wanted = f"{self.name}={self.version}"
+                subprocess.run(["apt-get", "download", "-qq", wanted], cwd=draft, check=True)
+                subprocess.run(["dpkg-deb", "-x", *draft.glob("*.deb"), draft], check=True)
+        return folder / "usr/share"
 
 
 def one_in(count: int, name: str) -> bool:

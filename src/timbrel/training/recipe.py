@@ -35,10 +35,13 @@ class DataSettings(Settings):
     mild_faults: FaultProbabilities = FaultProbabilities()
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
+    overlap: float = Field(0, ge=0, le=1)  # restorers: the share with two talkers at once
+    whisper: float = Field(0, ge=0, le=1)  # restorers: the share that is whispered
     recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
     self_converted: float = Field(0, ge=0, le=1)  # converters: the share also given another voice
+    pool: int = Field(0, ge=0)  # classifiers: scenes that are made once and held; 0 makes each anew
     spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 
 
@@ -110,7 +113,7 @@ class Recipe(Settings):
     def _check(self) -> "Recipe":
         paper = self.network.kind == "selfremaster-unet"
         apart = getattr(self.network, "source_filter", False) and not paper
-        native = apart or self.network.kind == "selfremaster"
+        native = apart or self.network.kind in ("selfremaster", "classifier")
         if paper and self.conventions[0].bands % 16:
             raise ValueError("SelfRemaster's U-Net takes 80 bands")
         if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":

@@ -1,6 +1,7 @@
 """SelfRemaster's supervised pre-training: undo simulated faults."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +29,12 @@ from timbrel.training.losses.pitch import pitch_loss
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.analysis import run_vocoder
 from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
-from timbrel.training.tasks.restoration import damage
+from timbrel.training.tasks.restoration import damage, talk
 from timbrel.training.tasks.restoration.leading_silence import with_leading_silence
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
 CORPUS_RMS = 0.08  # about that of speech in a corpus clip
-AT_START = 0.4  # the share of examples that open a recording, whose level is not yet known
+AT_START = 0.2  # the share of examples that open a stream, whose level is not yet known
 
 
 class Take(NamedTuple):
@@ -74,13 +75,19 @@ class RestorerTask(Task):
 
     def take(self, sampler: Sampler, rng: Generator) -> Take:
         centres = LEAD_IN + FFT // 2 + HOP * np.arange(self.recipe.data.frames)
-        clean, pitch, bandwidth = self.clean_crop(sampler, rng, centres[-1] + FFT // 2, centres)
+        draw = partial(self.clean_crop, sampler, rng, centres[-1] + FFT // 2, centres)
+        settings, crop = self.recipe.data, draw()
+        if settings.overlap and rng.random() < settings.overlap:
+            crop = talk.overlapped(crop, draw(), rng)
+        clean, pitch, bandwidth = crop
+        if settings.whisper and rng.random() < settings.whisper:
+            clean, pitch = talk.whispered(clean, self.rate, rng), 0 * pitch
         at_start = rng.random() < AT_START
-        if at_start and rng.random() < self.recipe.data.leading_silence:
+        if at_start and rng.random() < settings.leading_silence:
             onset = min(LEAD_IN + int(rng.integers(self.rate)), len(clean))
             clean = with_leading_silence(clean, onset, self.level_of(clean), self.rate, rng)
             pitch = pitch * (centres > onset)
-        speaks = rng.random() >= self.recipe.data.noise_only
+        speaks = rng.random() >= settings.noise_only
         return Take(
             clean * (speaks * LEVEL / self.level_of(clean)), pitch * speaks, bandwidth, at_start
         )
