@@ -45,6 +45,9 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
             init = shop.train(stage, recipe, steps, init, data, **corpora)
             model = shop.export(stage)
             stages.append(stage)
+    if stages and options.init:  # this can be better than either
+        blend = shop.export(stages[-1], options.init)
+        shop.scores(f"{stages[-1]}/blend", partial(measure, shop, blend))
     for stage in reversed(stages):
         shop.scores(stage, partial(measure, shop, shop.export(stage)))
 

@@ -83,9 +83,10 @@ class Workshop:
         )
         return str(run)
 
-    def export(self, stage: str) -> Path:
-        if not (model := self.folder / stage / "model").exists():
-            export_run(self.folder / stage / "run", model)
+    def export(self, stage: str, blend: str | None = None) -> Path:
+        """With `blend`, the mean of the stage's weights and that model's."""
+        if not (model := self.folder / stage / ("blend/model" if blend else "model")).exists():
+            export_run(self.folder / stage / "run", model, blend)
         return model
 
     def scores(self, stage: str, measure: Callable[[], dict[str, Scores]]) -> dict[str, Scores]:

@@ -17,7 +17,14 @@ from timbrel.runtime.restoration import remaster
 
 FLOORS = {
     "vocoder": {"pesq": 4.22, "stoi": 0.99},
-    "restorer": {"pesq": 9, "stoi": 9, "source": 9, "mos": 9, "correct": 9, "clean_pesq": 9},
+    "restorer": {
+        "pesq": 2.4,
+        "stoi": 0.96,
+        "source": 0.91,
+        "mos": 4.45,
+        "correct": 0.95,
+        "clean_pesq": 4.05,
+    },
     "converter": {"target": 0.81, "mos": 4.25, "correct": 0.95},
     "cotatron": {"target": 0.88, "mos": 4.1, "correct": 0.9},
 }
@@ -49,7 +56,6 @@ def scores(model, speech):
 
 def shortfalls(model, speech):
     found = scores(model, speech)
-    print(model, found)
     return {name: found[name] for name, floor in FLOORS[model].items() if not found[name] >= floor}
 
 
