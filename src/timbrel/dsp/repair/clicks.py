@@ -28,7 +28,7 @@ def _predictors(autocorrelation: np.ndarray, whitening: float) -> np.ndarray:
     """(..., order + 1) -> the filters that give the error, in the same shape."""
     lags = autocorrelation.astype(np.float64)
     lags[..., 0] = lags[..., 0] * (1 + whitening) + 1e-20
-    places = np.arange(lags.shape[-1] - 1)
+    places: np.ndarray = np.arange(lags.shape[-1] - 1)
     toeplitz = lags.take(abs(places[:, None] - places), axis=-1)
     taps = np.linalg.solve(toeplitz, lags[..., 1:, None])[..., 0]
     return np.concatenate([np.ones_like(taps[..., :1]), -taps], axis=-1)
