@@ -32,8 +32,7 @@ def _report(path: Path, verb: str, results: "list[Result]") -> None:
         item, failed = result.item, result.status == "failed"
         recordings = {} if failed else {"Original": item.source, verb: item.output}
         name = str(item.source.name if len(results) == 1 else item.source)
-        notes = ["Failed: " * failed + note for note in result.notes]
-        entries.append(Entry(name, recordings, notes, result.diagnosis))
+        entries.append(Entry(name, recordings, ["Failed: " * failed + n for n in result.notes]))
     write_report(path, f"{verb} by Timbrel", entries)
 
 
@@ -67,7 +66,7 @@ def process(
 
         for result in run_all(job, items, overwrite, scheduler, advance):
             counts[result.status] += 1
-            results += [result] if report else []
+            results.append(result)
             advance(0)
             for note in result.notes:
                 if result.status == "failed":

@@ -7,7 +7,6 @@ from pydantic import Field
 from timbrel.documents import Settings
 from timbrel.dsp.melspec import MelSpec
 from timbrel.models.again_vc import AgainSettings, AgainVC
-from timbrel.models.classifier import Classifier, ClassifierSettings
 from timbrel.models.cotatron.network import Cotatron
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import ExcitedLightVoc, LightVocSettings, PolarLightVoc
@@ -19,7 +18,6 @@ from timbrel.models.upsampling import UpsamplingGenerator, UpsamplingSettings
 NetworkSettings = Annotated[
     AgainSettings
     | AnalysisSettings
-    | ClassifierSettings
     | CotatronSettings
     | LightVocSettings
     | UNetSettings
@@ -39,8 +37,6 @@ def build_network(settings: NetworkSettings, spec: MelSpec) -> Network:
             return AgainVC(settings, spec.bands)
         case AnalysisSettings():
             return Analysis(settings)
-        case ClassifierSettings():
-            return Classifier(settings)
         case CotatronSettings():
             return Cotatron(settings, spec.bands)
         case LightVocSettings(head="excitation"):

@@ -41,7 +41,6 @@ class DataSettings(Settings):
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
     self_converted: float = Field(0, ge=0, le=1)  # converters: the share also given another voice
-    pool: int = Field(0, ge=0)  # classifiers: scenes that are made once and held; 0 makes each anew
     spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 
 
@@ -113,7 +112,7 @@ class Recipe(Settings):
     def _check(self) -> "Recipe":
         paper = self.network.kind == "selfremaster-unet"
         apart = getattr(self.network, "source_filter", False) and not paper
-        native = apart or self.network.kind in ("selfremaster", "classifier")
+        native = apart or self.network.kind == "selfremaster"
         if paper and self.conventions[0].bands % 16:
             raise ValueError("SelfRemaster's U-Net takes 80 bands")
         if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":

@@ -5,7 +5,6 @@ from importlib import import_module
 
 from timbrel.errors import TimbrelError
 from timbrel.models.again_vc import AgainSettings
-from timbrel.models.classifier import ClassifierSettings
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import LightVocSettings
 from timbrel.models.remaster_paper import UNetSettings
@@ -20,8 +19,6 @@ def _home(recipe: Recipe) -> tuple[str, str]:
             return "conversion.parallel", "ParallelTask"
         case AgainSettings():
             return "conversion.again_vc", "AgainTask"
-        case ClassifierSettings():
-            return "classification.classifier", "ClassifierTask"
         case CotatronSettings():
             return "conversion.cotatron", "CotatronTask"
         case AnalysisSettings() | UNetSettings() if recipe.mode:

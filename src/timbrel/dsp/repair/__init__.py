@@ -1,1 +1,0 @@
-"""Finding and removing faults by plain signal processing, at any rate."""

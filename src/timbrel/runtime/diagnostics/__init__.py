@@ -1,1 +1,0 @@
-"""Measuring a recording before it is restored."""

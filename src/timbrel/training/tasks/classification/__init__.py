@@ -1,1 +1,0 @@
-"""Training the classifier behind the timeline."""
