@@ -79,10 +79,13 @@ def test_long_input_has_no_seam_and_its_last_word(restorer, speech, count):
     )
 
 
-@pytest.mark.parametrize("count", [30000, 30256, 56000])
+@pytest.mark.parametrize("count", [20000, 30000, 30256, 56000])
 def test_speech_that_is_cut_off_keeps_its_last_samples(restorer, speech, count):
+    """A faint sound may be made anew, but at its own level."""
     samples = speech.samples[:count]
-    assert snr(restorer(Audio(samples, 24000)).samples[-512:], samples[-512:]) > 10
+    given, restored = samples[-512:], restorer(Audio(samples, 24000)).samples[-512:]
+    assert db(restored) == pytest.approx(db(given), abs=3)
+    assert snr(restored, given) > 10 or db(given) < db(speech.samples) - 20
 
 
 def test_digital_silence_stays_silent(restorer, phrase):
