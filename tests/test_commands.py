@@ -1,3 +1,4 @@
+import gc
 import shutil
 import subprocess
 import sys
@@ -113,6 +114,7 @@ def test_dask_cluster_does_the_same_work(cli, archive):
         ran = cli("restore", "tapes", "-o", "out", "--scheduler", cluster.scheduler_address)
     assert ran.code == 1 and "bad.wav" in ran.err
     assert listing("out") == archive
+    gc.collect()  # what Dask logs of its dropped futures must not reach a later test
 
 
 def test_pipe_gives_sound_before_its_input_ends(speech, restorer, tmp_path):
