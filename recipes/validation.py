@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from recipes.corpora import common_voice, kokoro, librispeech, noise, rooms, studio
-from recipes.corpora.restored import trimmed
+from recipes.corpora.pauses import trimmed
 from recipes.workshop import Builder, Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.degradations.chain import faults

@@ -24,18 +24,18 @@ SONIC_PI = Package("sonic-pi-samples", "3.2.2~repack-8", "CC0", "Sonic Pi's samp
 PIECE_S = 8
 
 
-def excerpts(shop: Workshop, paths: Iterable[Path], label: str, most: int) -> Iterator[Entry]:
+def _excerpts(shop: Workshop, paths: Iterable[Path], most: int) -> Iterator[Entry]:
     """Up to `most` stretches of 15 s from each file, with 15 s between them."""
     for path in sorted(paths):
         pieces = islice(mono_pieces(AudioFile(path, salvage=True), RATE, 15), 0, 2 * most, 2)
-        speaker = f"{label}/{path.parent.name}-{path.stem}"
+        speaker = f"music/{path.parent.name}-{path.stem}"
         yield from (shop.entry(piece, speaker, number) for number, piece in enumerate(pieces))
 
 
 def recorded(shop: Workshop) -> Iterator[Entry]:
-    yield from excerpts(shop, HELLAND.folder(shop.copies).glob("[mo][pg][3g]/*.???"), "music", 3)
+    yield from _excerpts(shop, HELLAND.folder(shop.copies).glob("[mo][pg][3g]/*.???"), 3)
     clonk = OPENCLONK.folder(shop.copies).glob("games/openclonk/Music.ocg/[!C]*.ogg")
-    yield from excerpts(shop, clonk, "music", 5)
+    yield from _excerpts(shop, clonk, 5)
     for path in sorted(SONIC_PI.folder(shop.copies).glob("sonic-pi/samples/*.flac")):
         if path.stem.startswith(("loop", "guit")) and "printer" not in path.stem:
             loop = next(mono_pieces(AudioFile(path), RATE, PIECE_S))

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from recipes.corpora import common_voice
+from recipes.corpora.pauses import FRAME, levels_db
 from recipes.corpora.sources import Source
 from recipes.workshop import Workshop
-from timbrel.training.data.corpus import RATE, Corpus
+from timbrel.training.data.corpus import Corpus
 from timbrel.training.data.prepare import Entry
 
 ESC10 = Source(
@@ -37,17 +38,16 @@ NOT_NOISE = re.compile(
     r"duck|ghost|giraffe|lava|loon|robot|toucan|swan|node_|tool_|entity"
     r"|piano|song|laugh|church|undead|zombie|vomit"
 )
-FRAME, LEAST_FRAMES = RATE // 50, 35  # a floor lasts 0.7 s or more
+LEAST_FRAMES = 35  # a floor lasts 0.7 s or more
 
 
 def _longest_pause(samples: np.ndarray) -> np.ndarray:
     """The longest stretch that is 25 dB under the speech, and is not gated to silence."""
-    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
-    db = 20 * np.log10(frames.std(axis=1) + 1e-9)
+    db = levels_db(samples)
     quiet = (db < np.quantile(db, 0.95) - 25) & (db > -75)
     edges = np.flatnonzero(np.diff(np.pad(quiet, 1))).reshape(-1, 2)
     start, stop = max(edges, key=np.ptp, default=(0, 0))
-    return frames[start + 5 : max(0, stop - 5)].ravel()  # the ends may hold the edge of a word
+    return samples[(start + 5) * FRAME : max(0, stop - 5) * FRAME]  # an end may hold a word's edge
 
 
 def _floors(shop: Workshop, speech: Corpus) -> Iterator[Entry]:

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from recipes.corpora import common_voice, librispeech, librivox, speechocean
+from recipes.corpora.pauses import levels_db, trimmed
 from recipes.workshop import Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.degradations.filters import shape
@@ -24,19 +25,6 @@ from timbrel.training.data.prepare import Entry
 SECONDS_EACH = 45
 LEAST_RANGE_DB = 42  # between the speech and its pauses; a noisier recording is not worth trying
 LEAST_MOS = 4.3
-FRAME = RATE // 50
-
-
-def _levels(samples: np.ndarray) -> np.ndarray:
-    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
-    return 20 * np.log10(frames.std(axis=1) + 1e-9)
-
-
-def trimmed(samples: np.ndarray) -> np.ndarray:
-    """With no more than 0.3 s before and after the speech."""
-    levels = np.convolve(np.pad(_levels(samples), 2, "edge"), np.ones(5) / 5, "valid")
-    active = np.flatnonzero(levels > np.quantile(levels, 0.95) - 20)
-    return samples[max(0, active[0] - 15) * FRAME : (active[-1] + 15) * FRAME]
 
 
 def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
@@ -44,7 +32,7 @@ def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
     for _, own in groupby(corpus.index.clips, lambda clip: clip.speaker):
         clips = list(own)[:12]
         pieces = [corpus.samples(clip, 0, clip.length) for clip in clips]
-        if np.ptp(np.quantile(_levels(pieces[0]), [0.05, 0.95])) >= LEAST_RANGE_DB:
+        if np.ptp(np.quantile(levels_db(pieces[0]), [0.05, 0.95])) >= LEAST_RANGE_DB:
             yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: SECONDS_EACH * RATE]
 
 
