@@ -21,7 +21,7 @@ from timbrel.training.data.prepare import Entry
 MODEL = "onnx-community/Kokoro-82M-v1.0-ONNX", "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
 VOICE_PACKAGE = "kokoro-js", "1.2.1"  # its makers' own
 RATE = 24000
-BLENDS, SENTENCES_EACH = 200, 3  # about 45 minutes
+BLENDS, SENTENCES_EACH = 600, 3  # about 2 hours
 NAMED = [
     "af_bella",
     "bf_emma",
