@@ -19,6 +19,7 @@ import timbrel
 COMMANDS = [
     "mel long.wav -o long.npz",
     "vocode long.npz -o vocoded.wav",
+    "inspect long.wav",
     "restore long.wav -o restored.wav",
     "restore long.mp3 -o restored.mp3",
     "transfer long.wav --like long.mp3 -o aged.wav",

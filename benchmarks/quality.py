@@ -43,10 +43,12 @@ def vocode(root: Path, model: str | None) -> Rows:
 
 def restore(root: Path, model: str | None) -> Rows:
     restorer = timbrel.Restorer(model or "restorer")
+    careful = timbrel.Restorer(model or "restorer", conservative=True)
     for folder in sets_in(root / "restore"):
         columns = COLUMNS if (folder / "clean").is_dir() else ["mos"]
         yield folder.name, "Input", score_set(folder, lambda audio, _: audio, columns)
         yield folder.name, "Restored", score_set(folder, lambda audio, _: restorer(audio))
+        yield folder.name, "`--conservative`", score_set(folder, lambda audio, _: careful(audio))
     for folder in sets_in(root / "vocode"):  # clean speech, which should come back as it was
         scores = score_set(folder, lambda audio, _: restorer(audio), is_clean=True)
         yield folder.name, "Restored", scores

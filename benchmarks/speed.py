@@ -80,6 +80,7 @@ def contestants(speech: np.ndarray, threads: int) -> Callable[[float], Runners]:
         found: Runners = {name: partial(each, mel) for name, each in vocoders.items()}
         found |= {"restore": partial(restore, noisy), "convert": partial(convert, audio)}
         if threads == 1:
+            found["inspect"] = partial(timbrel.inspect, noisy)
             found["DeepFilterNet3"] = partial(denoise, soxr.resample(noisy.samples, RATE, 48000))
         if seconds <= LONG_S:
             found["HiFi-GAN V1"] = partial(hifigan, timbrel.mel(audio, "hifigan").values.T)

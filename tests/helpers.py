@@ -53,3 +53,29 @@ def random_pieces(array, seed, most):
     """The array cut along its last axis into blocks of 0 to `most`."""
     sizes = np.random.default_rng(seed).integers(0, most + 1, 2 + 3 * array.shape[-1] // most)
     return np.split(array, sizes.cumsum()[sizes.cumsum() < array.shape[-1]], axis=-1)
+
+
+def hum(hz, rate):
+    """From its frequency at each sample."""
+    cycles = np.cumsum(hz) / rate
+    return sum(0.004 * np.sin(2 * np.pi * order * cycles) for order in (1, 2, 3, 5, 7)).astype("f4")
+
+
+def clicked(samples, count):
+    damaged = samples.copy()
+    for place in np.linspace(0, len(samples), count + 2)[1:-1].astype(int):
+        damaged[place : place + 3] += [0.4, -0.3, 0.1]
+    return damaged
+
+
+def melody(seconds, rate):
+    """Plucked notes that ring on."""
+    rng, time = np.random.default_rng(0), np.arange(rate) / rate
+    tune = np.zeros(round(seconds * rate) + rate, np.float32)
+    for start in range(0, len(tune) - rate, rate * 3 // 10):
+        hz = 220 * 2 ** (rng.choice([0, 3, 5, 7, 10, 12, 15]) / 12)
+        partials = (
+            np.sin(2 * np.pi * k * hz * time) * np.exp(-time * (4 + k)) / k for k in range(1, 8)
+        )
+        tune[start : start + rate] += 0.15 * sum(partials)
+    return tune[:-rate]

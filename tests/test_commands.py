@@ -134,7 +134,9 @@ def test_pipe_gives_sound_before_its_input_ends(speech, restorer, tmp_path):
         watchdog.cancel()
     assert process.returncode == 0 and len(early) >= 12000
     (tmp_path / "out.wav").write_bytes(early + rest)
-    assert snr(timbrel.load(tmp_path / "out.wav").samples, restorer(speech).samples) > 50
+    stream = restorer.stream(speech.rate)
+    streamed = np.r_[stream.push(speech.samples), stream.flush()]
+    assert snr(timbrel.load(tmp_path / "out.wav").samples, streamed) > 50
 
 
 @pytest.mark.parametrize(

@@ -33,11 +33,12 @@ def released(cli):
 
 def assert_old_models_sound_as_they_did():
     clip = timbrel.load("audio/ann/0.flac")
-    for name, system in (
-        ("restored", timbrel.Restorer("restorer-model")),
-        ("converted", timbrel.Converter("george", "converter-model")),
+    stream = timbrel.Restorer("restorer-model").stream(clip.rate)  # files had no first pass then
+    for name, now in (
+        ("restored", np.r_[stream.push(clip.samples), stream.flush()]),
+        ("converted", timbrel.Converter("george", "converter-model")(clip).samples),
     ):
-        now, then = system(clip).samples, timbrel.load(f"{name}.flac").samples
+        then = timbrel.load(f"{name}.flac").samples
         assert snr(now * (then.std() / now.std()), then) > 25
 
 

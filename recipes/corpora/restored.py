@@ -42,7 +42,7 @@ def _mos(samples: np.ndarray) -> float:
 
 
 def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
-    restorer = Restorer(model, shop.threads)
+    restorer = Restorer(model, shop.threads, isolate=True)
     for build in (librispeech.train, librivox.train, speechocean.train, common_voice.train):
         corpus = Corpus(shop.corpus(build))
         for clip, samples in _speakers(corpus):

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from timbrel.errors import TimbrelError
     from timbrel.mels.spectrogram import Mel, load_mel, mel
     from timbrel.runtime.conversion.converter import Converter
+    from timbrel.runtime.diagnostics.diagnosis import Diagnosis
+    from timbrel.runtime.diagnostics.inspection import inspect
     from timbrel.runtime.restoration.restorer import Restorer
     from timbrel.runtime.restoration.transfer import Transfer
     from timbrel.runtime.vocoding.vocoder import Vocoder
@@ -23,12 +25,14 @@ __version__ = "0.5.0"
 __all__ = [
     "Audio",
     "Converter",
+    "Diagnosis",
     "Mel",
     "Restorer",
     "TimbrelError",
     "Transfer",
     "Vocoder",
     "degrade",
+    "inspect",
     "load",
     "load_mel",
     "mel",
@@ -46,6 +50,8 @@ _HOMES = {
     "load_mel": "mels.spectrogram",
     "mel": "mels.spectrogram",
     "Converter": "runtime.conversion.converter",
+    "inspect": "runtime.diagnostics.inspection",
+    "Diagnosis": "runtime.diagnostics.diagnosis",
     "Restorer": "runtime.restoration.restorer",
     "Vocoder": "runtime.vocoding.vocoder",
 }

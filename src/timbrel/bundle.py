@@ -24,7 +24,7 @@ ALIGNER = "aligner.onnx"  # Cotatron's second graph
 ATTENTION = "attention.onnx"  # one step of a Tacotron aligner, which ALIGNER then only begins
 STREAM = "stream.onnx"  # the same network as GRAPH, carrying its state from block to block
 
-type Job = Literal["vocoder", "restorer", "converter"]
+type Job = Literal["vocoder", "restorer", "converter", "classifier", "listener"]
 
 
 class Manifest(BaseModel):

@@ -26,3 +26,11 @@ def power_envelope(
     """(frames, bins): the power spectrum without its harmonics."""
     times = np.arange(len(pitch)) * period_s
     return pyworld.cheaptrick(samples.astype(np.float64), pitch, times, rate)
+
+
+def synthesise(
+    pitch: np.ndarray, envelope: np.ndarray, rate: int, period_s: float, breath: float
+) -> np.ndarray:
+    """The inverse of those two. `breath`, from 0 to 1, is the aperiodicity at low frequencies."""
+    aperiodicity = np.tile(np.geomspace(breath, 1, envelope.shape[1]), (len(envelope), 1))
+    return pyworld.synthesize(pitch, envelope, aperiodicity, rate, 1000 * period_s).astype("f4")

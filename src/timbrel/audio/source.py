@@ -36,3 +36,9 @@ class Source(Protocol):
 
     def blocks(self) -> Iterator[np.ndarray]:
         """Yield float32 blocks of shape (channels, samples)."""
+
+
+def with_end(source: Source) -> Iterator[tuple[np.ndarray, bool]]:
+    """Each block, and whether it is the last. That one is empty."""
+    yield from ((block, False) for block in source.blocks())
+    yield np.zeros((source.channels, 0), np.float32), True

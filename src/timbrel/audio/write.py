@@ -21,6 +21,7 @@ from timbrel.errors import TimbrelError
 from timbrel.files import spool_beside, staged
 
 TOO_QUIET_FOR_16_BITS = 0.03
+METER_ERROR = 1.02  # by which a true peak may exceed one found at four times the rate
 
 
 def write_audio(
@@ -30,11 +31,13 @@ def write_audio(
     channels: int,
     details: Details,
     picture_from: Path | None = None,
-) -> None:
+    true_peak: bool = False,
+) -> float:
     """Write (channels, samples) blocks in the format that the suffix says.
 
     The samples are held until their peak is known. If the format cannot hold that peak, the whole
-    recording is turned down by one gain.
+    recording is turned down by one gain, which is returned. With `true_peak`, or once the samples
+    do not fit, the peaks between the samples count too.
     """
     kind = format_named(path.suffix, channels)
     stored_rate = kind.nearest_rate(rate)
@@ -46,6 +49,10 @@ def write_audio(
         if details.depth == "16" and 0 < peak < TOO_QUIET_FOR_16_BITS:
             details = replace(details, depth="24")
         unbounded = kind.encoding(details.depth)[1] == "flt"
+        if not unbounded and peak > kind.ceiling / (2 if true_peak else 1):
+            oversampled = resampled(_replayed(spool, channels, 1), 1, 4, channels)
+            between = max(float(abs(block).max(initial=0)) for block in oversampled)
+            peak = max(peak, between) * METER_ERROR
         gain = 1.0 if unbounded else kind.ceiling / max(peak, kind.ceiling)
         try:
             # FFmpeg writes the file itself: through a Python file, PyAV prints each failed write.
@@ -63,6 +70,7 @@ def write_audio(
         if details.chapters and kind.container == "wav":
             with draft.open("r+b") as file:
                 append_cues(file, details.chapters, stored_rate)
+    return gain
 
 
 def _replayed(spool: IO[bytes], channels: int, gain: float) -> Iterator[np.ndarray]:

@@ -32,7 +32,8 @@ def _report(path: Path, verb: str, results: "list[Result]") -> None:
         item, failed = result.item, result.status == "failed"
         recordings = {} if failed else {"Original": item.source, verb: item.output}
         name = str(item.source.name if len(results) == 1 else item.source)
-        entries.append(Entry(name, recordings, ["Failed: " * failed + n for n in result.notes]))
+        notes = ["Failed: " * failed + note for note in result.notes]
+        entries.append(Entry(name, recordings, notes, result.diagnosis))
     write_report(path, f"{verb} by Timbrel", entries)
 
 
@@ -66,7 +67,7 @@ def process(
 
         for result in run_all(job, items, overwrite, scheduler, advance):
             counts[result.status] += 1
-            results.append(result)
+            results += [result] if report else []
             advance(0)
             for note in result.notes:
                 if result.status == "failed":

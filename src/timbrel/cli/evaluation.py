@@ -1,16 +1,17 @@
 """The commands that score audio and models."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from timbrel.cli import options as o
 from timbrel.cli.batch import check_report
+from timbrel.cli.output import send_text, table_format
 from timbrel.cli.terminal import progress_bar, say
 from timbrel.errors import TimbrelError, explain
-from timbrel.files import refuse_existing, staged
+from timbrel.files import refuse_existing
 
 app = typer.Typer()
 
@@ -25,10 +26,7 @@ def evaluate(
     words: Annotated[bool, Option("--words", help="Give the character error rate too.")] = False,
     recogniser: o.Recogniser = None,
     report: o.Report = None,
-    format_name: Annotated[
-        Literal["table", "json", "csv"] | None,
-        Option("--format", case_sensitive=False, show_default="by the suffix of -o, else table"),
-    ] = None,
+    format_name: o.TableFormat = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A file for the scores.")] = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
@@ -64,13 +62,7 @@ def evaluate(
             except (TimbrelError, OSError) as error:
                 say(f"error: {explain(error)}")
     if scores:
-        kind = format_name or (output.suffix.lower()[1:] if output else "")
-        text = tables.WRITERS.get(kind, tables.as_table)(scores)
-        if output:
-            with staged(output) as draft:
-                draft.write_text(text, encoding="utf-8", errors="replace")
-        else:
-            print(text, end="")
+        send_text(tables.WRITERS[table_format(format_name, output)](scores), output)
     if report and scores:
         from timbrel.pictures.report import Entry, write_report
 

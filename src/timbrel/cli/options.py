@@ -18,6 +18,10 @@ Device = Annotated[Literal["cpu", "cuda"], Option(help="Where the networks run."
 Format = Annotated[
     str | None, Option("--format", help="The outputs' format.", show_default="lossless")
 ]
+TableFormat = Annotated[
+    Literal["table", "json", "csv"] | None,
+    Option("--format", case_sensitive=False, show_default="by the suffix of -o, else table"),
+]
 Preset = Annotated[
     str | None, Option(help="The mel convention: vocos, hifigan, tacotron2, bigvgan and others.")
 ]

@@ -1,5 +1,6 @@
 """The commands that take faults out of speech, or put them in."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,10 @@ from typer import Option
 
 from timbrel.cli import options as o
 from timbrel.cli.batch import process
+from timbrel.cli.output import send_text, table_format
+from timbrel.cli.terminal import progress_bar, say
+from timbrel.errors import TimbrelError
+from timbrel.files import refuse_existing
 
 app = typer.Typer()
 
@@ -17,6 +22,15 @@ def restore(
     inputs: o.Inputs,
     output: o.Output,
     strength: Annotated[float, Option(help="From 0, untouched, to 1, fully restored.")] = 1,
+    isolate: Annotated[
+        bool, Option("--isolate", help="Keep only speech: remove music too.")
+    ] = False,
+    conservative: Annotated[
+        bool, Option("--conservative", help="Only take away; synthesise nothing.")
+    ] = False,
+    fix: Annotated[
+        list[str] | None, Option(help="Only these repairs: hum, whistle, clicks, noise, polarity.")
+    ] = None,
     report: o.Report = None,
     model: o.Model = None,
     threads: o.Threads = None,
@@ -27,14 +41,52 @@ def restore(
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
-    """Remove noise, echo and distortion from speech, and rebuild what is missing.
+    """Remove noise, echo and distortion from speech, and rebuild what is missing. Music is kept.
 
     Example: timbrel restore old-tape.mp3 -o restored.flac
     """
     from timbrel.jobs.restoring import Restore
+    from timbrel.runtime.restoration.options import Options, checked_repairs
 
-    job = Restore(strength=strength, model=model, threads=threads, device=device, salvage=salvage)
+    options = Options(float(strength), isolate, conservative, checked_repairs(fix) if fix else None)
+    job = Restore(options=options, model=model, threads=threads, device=device, salvage=salvage)
     process(job, inputs, output, format_name, overwrite, scheduler, quiet, report)
+
+
+@app.command()
+def inspect(
+    inputs: o.Inputs,
+    format_name: o.TableFormat = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="A file for the table.")] = None,
+    threads: o.Threads = None,
+    overwrite: o.Overwrite = False,
+    salvage: o.Salvage = False,
+    quiet: o.Quiet = False,
+) -> None:
+    """Measure recordings' noise, hum, clicks, clipping, bandwidth and music. Changes nothing.
+
+    Example: timbrel inspect tapes/ --format csv
+    """
+    from timbrel.audio.recognise import is_audio
+    from timbrel.jobs.inspecting import audio_files, inspect_all
+    from timbrel.runtime.diagnostics.writers import written
+
+    files, found = audio_files(inputs), {}
+    if output:
+        if output.exists() and is_audio(output):
+            raise TimbrelError(f"{output} is a recording; -o names a file for the table")
+        refuse_existing(output, overwrite)
+    with progress_bar(quiet) as show, closing(inspect_all(files, salvage, threads)) as results:
+        for done, (path, (diagnosis, notes)) in enumerate(zip(files, results, strict=True), 1):
+            show(done / len(files), f"{done} of {len(files)} files")
+            for note in notes:
+                say(f"{'' if diagnosis else 'error: '}{path}: {note}")
+            if diagnosis:
+                found[str(path)] = diagnosis
+    if found:
+        send_text(written(found, table_format(format_name, output)), output)
+    if len(found) < len(files):
+        raise typer.Exit(1)
 
 
 @app.command()

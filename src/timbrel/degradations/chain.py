@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 
 from timbrel.degradations import codecs, distortions, filters, noises, paper, rooms
+from timbrel.degradations.noises import Noise
 from timbrel.documents import Settings
 
-type Noise = Callable[[int, int, Generator], np.ndarray]  # (length, rate, rng) -> samples
 type Fault = Callable[[np.ndarray, int, Generator], np.ndarray]  # (samples, rate, rng) -> samples
 
 
@@ -40,7 +40,15 @@ class FaultProbabilities(Settings):
     telephone: float = 0
     glitch: float = 0
     alias: float = 0
+    echo: float = 0
+    din: float = 0  # ambience about as loud as the speech
+    colour: float = 0
+    radio: float = 0
     paper: float = 0  # SelfRemaster's own pre-training fault
+
+    def repeated(self, times: float) -> "FaultProbabilities":
+        """As if the recording had run these risks that many times."""
+        return self.model_copy(update={k: 1 - (1 - p) ** times for k, p in self} | {"none": 0})
 
 
 def at_level(sound: np.ndarray, level: float, db: float) -> np.ndarray:
@@ -64,13 +72,17 @@ def faults(
     return {
         "room": partial(rooms.reverberate, room=room),
         "small_room": rooms.small_room,
+        "echo": rooms.echo,
         "ambience": adding(ambience, level, -1, 36),
+        "din": adding(ambience, level, -7, 12),
         "noise_floor": adding(ambience, level, 15, 48),
         "wind": adding(noises.wind, level, -2, 25),
         "knocks": adding(noises.knocks, level, 2, 30),
         "eq": lambda samples, rate, rng: filters.eq(samples, rate, rng, 6),
+        "colour": filters.colour,
         "highpass": filters.highpass,
         "clip": distortions.clip,
+        "radio": distortions.radio,
         "grain": distortions.grain,
         "hum": adding(noises.hum, level, 5, 40),
         "whistle": adding(noises.whistle, level, 10, 45),

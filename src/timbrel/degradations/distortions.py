@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from timbrel.degradations.filters import log_uniform, resonate, rms, shape
+from timbrel.degradations.filters import eq, log_uniform, resonate, rms, roll_off, shape
 from timbrel.dsp.resample import resample
 from timbrel.dsp.stft import istft, stft
 
@@ -38,6 +38,19 @@ def compression(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     under = (np.log(peaks.max()) - rng.uniform(1, 2) - followed).clip(min=0)
     gains = np.exp((under * rng.uniform(0.3, 0.8)).clip(max=rng.uniform(0.7, 2.2)))
     return samples * np.interp(np.arange(len(samples)), hop * np.arange(len(gains)), gains)
+
+
+def radio(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """A voice link: a narrow band, driven unevenly into its limits, and narrowed again."""
+    low, high, order = log_uniform(rng, 150, 600), rng.uniform(2200, 5000), log_uniform(rng, 1.5, 6)
+
+    def band(hz: np.ndarray) -> np.ndarray:
+        return roll_off(low / hz, order) * roll_off(hz / high, order)
+
+    narrow = compression(shape(eq(samples, rate, rng, 5), rate, band), rate, rng)
+    driven, bias = narrow * (log_uniform(rng, 0.2, 2.5) / rms(narrow)), rng.uniform(0, 0.7)
+    sent = shape((np.tanh(driven + bias) - np.tanh(bias)).astype("f4"), rate, band)
+    return sent * (rms(samples) / rms(sent))
 
 
 def horn(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:

@@ -27,12 +27,19 @@ def roll_off(ratio: np.ndarray, order: float) -> np.ndarray:
     return (1 + np.exp((2 * order * np.log(ratio)).clip(-40, 40))) ** -0.5
 
 
-def eq(samples: np.ndarray, rate: int, rng: Generator, spread_db: float) -> np.ndarray:
+def eq(
+    samples: np.ndarray, rate: int, rng: Generator, spread_db: float, most_knots: int = 12
+) -> np.ndarray:
     """A smooth random equaliser, as of an unknown microphone."""
-    knots = np.linspace(np.log(200), np.log(rate / 2 + 200), rng.integers(3, 12))
+    knots = np.linspace(np.log(200), np.log(rate / 2 + 200), rng.integers(3, most_knots))
     log_gains = rng.normal(0, spread_db / 8.686, len(knots))
     log_gains -= log_gains[: len(knots) // 2 + 1].mean()
     return shape(samples, rate, lambda hz: np.exp(np.interp(np.log(hz + 200), knots, log_gains)))
+
+
+def colour(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """The narrow peaks and dips of a cheap microphone in its case."""
+    return eq(samples, rate, rng, rng.uniform(2, 6), most_knots=50)
 
 
 def lowpass(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:

@@ -1,12 +1,16 @@
 """Synthetic noises, at no particular level."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
 from timbrel.degradations.filters import eq, log_uniform, rms, shape
 
+type Noise = Callable[[int, int, Generator], np.ndarray]  # (length, rate, rng) -> samples
 
-def _wander(length: int, rate: int, rng: Generator, per_second: float) -> np.ndarray:
+
+def wander(length: int, rate: int, rng: Generator, per_second: float) -> np.ndarray:
     """A random curve of about unit spread that turns `per_second` times a second."""
     knots = rng.standard_normal(int(length / rate * per_second) + 2)
     return np.interp(np.linspace(0, len(knots) - 1, length), np.arange(len(knots)), knots)
@@ -19,7 +23,7 @@ def hiss(length: int, rate: int, rng: Generator) -> np.ndarray:
     if rng.random() < 0.5:
         noise = eq(noise, rate, rng, 6)
     if rng.random() < 0.3:
-        noise *= np.exp(rng.uniform(0, 0.7) * _wander(length, rate, rng, log_uniform(rng, 0.5, 12)))
+        noise *= np.exp(rng.uniform(0, 0.7) * wander(length, rate, rng, log_uniform(rng, 0.5, 12)))
     return noise
 
 
@@ -28,7 +32,7 @@ def wind(length: int, rate: int, rng: Generator) -> np.ndarray:
     corner, slope = log_uniform(rng, 60, 400), rng.uniform(-2.5, -1.2)
     white = rng.standard_normal(length, np.float32)
     rumble = shape(white, rate, lambda hz: (1 + hz / corner) ** slope * (hz > 20))
-    gusts = _wander(length, rate, rng, rng.uniform(1, 4)) + 0.5 * _wander(length, rate, rng, 25)
+    gusts = wander(length, rate, rng, rng.uniform(1, 4)) + 0.5 * wander(length, rate, rng, 25)
     return rumble * np.exp(rng.uniform(0.4, 1.1) * gusts)
 
 
@@ -45,9 +49,9 @@ def whistle(length: int, rate: int, rng: Generator) -> np.ndarray:
     """A few lone tones, as from radio interference, brakes or machines."""
     tones = np.zeros(length, np.float32)
     for _ in range(rng.integers(1, 4)):
-        drift = rng.choice([0, 0.02]) * _wander(length, rate, rng, 2)
+        drift = rng.choice([0, 0.02]) * wander(length, rate, rng, 2)
         cycles = np.cumsum(log_uniform(rng, 300, 0.4 * rate) * (1 + drift) / rate)
-        swell = np.exp(rng.uniform(0, 1) * _wander(length, rate, rng, 2))
+        swell = np.exp(rng.uniform(0, 1) * wander(length, rate, rng, 2))
         tones += np.sin(2 * np.pi * (cycles % 1).astype("f4")) * swell
     return tones
 

@@ -52,6 +52,15 @@ def reverberate(
     return _convolved(samples, room(rate, rng))
 
 
+def echo(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """A few distinct repeats, as from far loudspeakers or walls."""
+    response = np.zeros(rate // 2, np.float32)
+    for _ in range(rng.integers(1, 5)):
+        response[int(rate * log_uniform(rng, 0.015, 0.35))] = rng.standard_normal()
+    response = eq(response, rate, rng, 6)
+    return _convolved(samples, _after_direct_sound(response, rng.uniform(-22, -5)))
+
+
 def small_room(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
     """A desk and near walls, which colour the voice more than they prolong it."""
     time = np.arange(rate // 4, dtype=np.float32) / rate

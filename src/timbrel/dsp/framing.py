@@ -1,6 +1,7 @@
 """Analysing audio that arrives in blocks."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,3 +35,36 @@ def reflected(blocks: Iterable[np.ndarray], pad: int) -> Iterator[np.ndarray]:
             held, before = held[-FFT:], 0
     if len(held):
         yield np.pad(held, (before, max(pad, FFT - before - len(held))), "reflect")
+
+
+def windows(samples: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
+    """A view of (..., samples) as (..., windows, size)."""
+    return np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., ::hop, :]
+
+
+class Section(NamedTuple):
+    start: int  # in the whole recording
+    padded: np.ndarray  # (channels, samples), with what there is of the margins
+    own: slice  # of those samples
+
+
+class Sections:
+    """Regroups (channels, samples) blocks on a fixed grid. The last may be half as long again."""
+
+    def __init__(self, channels: int, size: int, margin: int = 0) -> None:
+        self._size, self._margin = size, margin
+        self._held = [np.zeros((channels, 0), np.float32)]
+        self._start = self._end = 0
+        self.lag = size + size // 2
+
+    def __call__(self, block: np.ndarray, last: bool = False) -> Iterator[Section]:
+        self._held.append(block)
+        self._end += block.shape[1]
+        while (left := self._end - self._start) > (0 if last else self.lag):
+            held = np.concatenate(self._held, axis=1) if len(self._held) > 1 else self._held[0]
+            first, count = held.shape[1] - left, self._size if left > self.lag else left
+            yield Section(
+                self._start, held[:, : first + count + self._margin], slice(first, first + count)
+            )
+            self._held = [held[:, max(0, first + count - self._margin) :]]
+            self._start += count

@@ -50,6 +50,13 @@ def istft(spectrum: Array) -> Array:
     return hops.reshape(*batch, -1)
 
 
+def without_dc(spectrum: np.ndarray, strength: float = 1) -> np.ndarray:
+    """(..., bins), changed in place. A DC offset lies in the first two."""
+    spectrum[..., 1] += spectrum[..., 0] * (strength / 2)
+    spectrum[..., 0] *= 1 - strength
+    return spectrum
+
+
 def preset_mel(spectrum: Array, spec: MelSpec) -> Array:
     """Complex (..., frames, BINS) -> (..., frames, bands), in the convention's own logarithm."""
     xp = library(spectrum)

@@ -13,6 +13,7 @@ from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
 from timbrel.mels.storage import MEL_SUFFIXES, read_mel
+from timbrel.runtime.diagnostics.diagnosis import Diagnosis
 from timbrel.runtime.engine.workers import serial_blas
 
 
@@ -21,6 +22,7 @@ class Result:
     item: Item
     status: Literal["done", "skipped", "failed"]
     notes: tuple[str, ...] = ()  # for a failure, its cause
+    diagnosis: Diagnosis | None = None
 
 
 def _stamp(job: Job, item: Item) -> str:
@@ -63,4 +65,4 @@ def execute(
             job.run(io)
     except (TimbrelError, OSError) as error:
         return Result(item, "failed", (explain(error),))
-    return Result(item, "done", tuple(io.notes))
+    return Result(item, "done", tuple(io.notes), io.diagnosis)

@@ -19,6 +19,7 @@ from timbrel.audio.source import Details
 from timbrel.audio.write import write_audio
 from timbrel.errors import TimbrelError
 from timbrel.mels.storage import Header, write_mel
+from timbrel.runtime.diagnostics.diagnosis import Diagnosis
 
 PIPE = Path("-")
 LIVE_BLOCK_S = 0.05
@@ -46,6 +47,7 @@ class JobIO:
     salvage: bool
     on_progress: Callable[[float], None]
     notes: list[str] = field(default_factory=list)  # for the user
+    diagnosis: Diagnosis | None = None  # for a report
 
     @property
     def live(self) -> bool:
@@ -83,6 +85,15 @@ class JobIO:
         if loss:
             self.notes.append(f"salvaged: {loss}")
 
+    @contextmanager
+    def untracked(self) -> Iterator[None]:
+        """For a quick first pass, which the progress leaves out."""
+        on_progress, self.on_progress = self.on_progress, lambda share: None
+        try:
+            yield
+        finally:
+            self.on_progress = on_progress
+
     def tracked(self, blocks: Iterable[np.ndarray], samples: float) -> Iterator[np.ndarray]:
         done = 0
         for block in blocks:
@@ -96,7 +107,12 @@ class JobIO:
         details = details.noting(self.stamp)
         if self.output != PIPE:
             picture = None if self.source == PIPE else self.source
-            return write_audio(self.output, blocks, rate, channels, details, picture)
+            gain = write_audio(
+                self.output, blocks, rate, channels, details, picture, true_peak=True
+            )
+            if (down_db := -20 * np.log10(gain)) >= 0.05:
+                self.notes.append(f"turned down {down_db:.1f} dB to avoid clipping")
+            return
         kind = format_named(self.suffix, channels)
         if kind.codec == "aac" or kind.container == "aiff":
             raise TimbrelError(f"{self.suffix} cannot be written to a pipe; use wav")

@@ -1,35 +1,40 @@
 """The jobs that take faults out of speech, or put them in."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from timbrel.jobs.io import JobIO
 from timbrel.jobs.job import Job, absolute
+from timbrel.runtime.diagnostics.inspection import inspect, shipped_classifier
+from timbrel.runtime.restoration.account import account
+from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.restoration.restorer import Restorer
 
 
 @dataclass(frozen=True, kw_only=True)
 class Restore(Job):
     verb = "Restored"
-    strength: float = 1.0
+    options: Options = field(default_factory=Options)
 
     def _restorer(self) -> Restorer:
-        return self.load(Restorer, "restorer", strength=self.strength)
+        return self.load(Restorer, "restorer", **asdict(self.options))
 
     def settings(self) -> object:
-        restorer = self._restorer()
-        return (
-            restorer.bundle.manifest.checksums,
-            restorer.vocoder.manifest.checksums,
-            self.strength,
-        )
+        analysis, vocoder, _ = self._restorer().networks
+        sessions = analysis, vocoder, shipped_classifier()
+        return [each.manifest.checksums for each in sessions], self.options
 
     def run(self, io: JobIO) -> None:
-        with io.audio(once=True) as source:
-            restorer = self._restorer()
-            restored, rate = restorer.blocks(source, io.live), restorer.output_rate(source.rate)
+        live = io.live and not self.options.fix
+        with io.audio(once=live) as source:
+            restorer, diagnosis = self._restorer(), None
+            if not live:
+                with io.untracked():
+                    diagnosis = io.diagnosis = inspect(source)
+                io.notes += account(diagnosis, self.options)
+            restored, rate = restorer.blocks(source, diagnosis), restorer.output_rate(source.rate)
             io.send_audio(restored, rate, source.channels, source.details)
 
 

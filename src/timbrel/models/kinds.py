@@ -7,9 +7,11 @@ from pydantic import Field
 from timbrel.documents import Settings
 from timbrel.dsp.melspec import MelSpec
 from timbrel.models.again_vc import AgainSettings, AgainVC
+from timbrel.models.classifier import Classifier, ClassifierSettings
 from timbrel.models.cotatron.network import Cotatron
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import ExcitedLightVoc, LightVocSettings, PolarLightVoc
+from timbrel.models.listener import Listener, ListenerSettings
 from timbrel.models.network import Network
 from timbrel.models.remaster_paper import SelfRemaster, UNetSettings
 from timbrel.models.selfremaster import Analysis, AnalysisSettings
@@ -18,8 +20,10 @@ from timbrel.models.upsampling import UpsamplingGenerator, UpsamplingSettings
 NetworkSettings = Annotated[
     AgainSettings
     | AnalysisSettings
+    | ClassifierSettings
     | CotatronSettings
     | LightVocSettings
+    | ListenerSettings
     | UNetSettings
     | UpsamplingSettings,
     Field(discriminator="kind"),
@@ -37,12 +41,16 @@ def build_network(settings: NetworkSettings, spec: MelSpec) -> Network:
             return AgainVC(settings, spec.bands)
         case AnalysisSettings():
             return Analysis(settings)
+        case ClassifierSettings():
+            return Classifier(settings)
         case CotatronSettings():
             return Cotatron(settings, spec.bands)
         case LightVocSettings(head="excitation"):
             return ExcitedLightVoc(settings)
         case LightVocSettings():
             return PolarLightVoc(settings, spec.bands)
+        case ListenerSettings():
+            return Listener(settings)
         case UNetSettings():
             return SelfRemaster(settings, spec)
     return UpsamplingGenerator(settings, spec.bands)

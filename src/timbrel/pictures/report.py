@@ -16,6 +16,8 @@ from timbrel.errors import printable
 from timbrel.files import staged
 from timbrel.pictures.plots import encoded, spectrograms
 from timbrel.pictures.survey import survey
+from timbrel.pictures.timeline import timelines
+from timbrel.runtime.diagnostics.diagnosis import Diagnosis
 
 MOST_HEARD, EXCERPT_S = 30, 30  # entries with players and pictures, and the length of each
 
@@ -39,6 +41,7 @@ class Entry:
     name: str
     recordings: Mapping[str, Path] = field(default_factory=dict)  # by what each is, as "restored"
     notes: Sequence[str] = ()
+    diagnosis: Diagnosis | None = None
 
 
 def _text(words: str) -> str:
@@ -94,6 +97,7 @@ def write_report(
         for entry in entries:
             page.write(f"<h2>{_text(entry.name)}</h2>")
             page.writelines(f"<p>{_text(note)}</p>" for note in entry.notes)
+            page.write(timelines(entry.diagnosis) if entry.diagnosis else "")
             if entry.recordings and room:
                 page.write(_heard(entry.recordings))
                 room -= 1

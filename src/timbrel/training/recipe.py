@@ -22,6 +22,7 @@ BUILT_IN = Path(__file__).with_name("configs")
 
 class DataSettings(Settings):
     batch: int = Field(gt=0)  # examples a step, in each process
+    echo: int = Field(1, gt=0)  # the steps that use each example; it multiplies `batch`
     frames: int = Field(gt=0)
     balance_speakers: bool = True  # draw them by the square root of their hours
     speed: tuple[float, float] = (1, 1)  # the range of random speed changes, which shift pitch too
@@ -33,6 +34,7 @@ class DataSettings(Settings):
     faults: FaultProbabilities = FaultProbabilities()  # restorers
     mild: float = Field(0, ge=0, le=1)  # restorers: the share given `mild_faults` instead
     mild_faults: FaultProbabilities = FaultProbabilities()
+    harsh: float = Field(0, ge=0, le=1)  # restorers: the share that runs each risk twice
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
     overlap: float = Field(0, ge=0, le=1)  # restorers: the share with two talkers at once
@@ -41,6 +43,7 @@ class DataSettings(Settings):
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
     self_converted: float = Field(0, ge=0, le=1)  # converters: the share also given another voice
+    pool: int = Field(0, ge=0)  # classifiers: scenes that are made once and held; 0 makes each anew
     spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 
 
@@ -79,7 +82,9 @@ class Recipe(Settings):
     seed: int = Field(0, ge=0)
     mode: str | None = None  # which of a model's ways of learning, if it has several
     synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
-    ssl_model: str = "facebook/wav2vec2-base-960h"  # the parallel mode: by hub name or folder
+    ssl_model: str = "facebook/wav2vec2-base-960h"  # by hub name or folder
+    listener: str | None = None  # restorers: the folder of a listener's run
+    teacher: str = "restorer"  # the unpaired mode: a frozen restorer, by name or folder
     network: NetworkSettings
     data: DataSettings
     losses: dict[str, float] = Field(min_length=1)
@@ -112,7 +117,7 @@ class Recipe(Settings):
     def _check(self) -> "Recipe":
         paper = self.network.kind == "selfremaster-unet"
         apart = getattr(self.network, "source_filter", False) and not paper
-        native = apart or self.network.kind == "selfremaster"
+        native = apart or self.network.kind in ("selfremaster", "classifier", "listener")
         if paper and self.conventions[0].bands % 16:
             raise ValueError("SelfRemaster's U-Net takes 80 bands")
         if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":
@@ -120,7 +125,7 @@ class Recipe(Settings):
         if native and self.conventions[0].name != "vocos":
             raise ValueError(f"this {self.network.kind} network works in the vocos convention")
         for discriminator in self.adversarial.discriminators if self.adversarial else ():
-            if (discriminator.kind == "mel-patch") == self.vocodes:
+            if discriminator.kind.startswith("mel-") == self.vocodes:
                 raise ValueError(
                     f"{discriminator.kind} cannot score what {self.network.kind} makes"
                 )

@@ -19,6 +19,7 @@ from timbrel.jobs.restoring import Age, Restore
 from timbrel.pictures.plots import encoded, spectrograms
 from timbrel.pictures.survey import survey_file
 from timbrel.runtime.conversion.reference import sampled_voices
+from timbrel.runtime.restoration.options import Options
 
 MOST_MEGABYTES, MOST_MINUTES = 200, 30
 KEPT_S = 3600
@@ -37,7 +38,7 @@ def _checked(upload: str | None, what: str) -> str:
 
 
 def _run(job: Job, upload: str, ending: str, folder: Path, progress: gr.Progress) -> list[str]:
-    """The result, twice, and the picture of before and after."""
+    """The result, twice, the picture of before and after, and the notes."""
     source, work = Path(upload), Path(tempfile.mkdtemp(dir=folder))
     suffix = job.default_suffix(source)
     item = Item(source, work / f"{source.stem[:50]}-{ending}{suffix}", suffix)
@@ -53,7 +54,7 @@ def _run(job: Job, upload: str, ending: str, folder: Path, progress: gr.Progress
     progress(1, desc="Drawing")
     panels = [("Before", survey_file(source)), ("After", survey_file(item.output))]
     (picture := work / "spectrograms.jpg").write_bytes(encoded(spectrograms(panels), "jpg"))
-    return [str(item.output), str(item.output), str(picture)]
+    return [str(item.output), str(item.output), str(picture), *result.notes]
 
 
 def _audio(label: str, name: str) -> gr.Audio:
@@ -63,8 +64,10 @@ def _audio(label: str, name: str) -> gr.Audio:
 
 
 def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Blocks:
-    def restore(strength: float) -> Job:
-        return Restore(strength=strength, model=restorer, threads=threads)
+    def restore(strength: float, isolate: bool, conservative: bool) -> Job:
+        return Restore(
+            options=Options(float(strength), isolate, conservative), model=restorer, threads=threads
+        )
 
     def convert(name: str, own: str | None, pitch: float) -> Job:
         voice = _checked(own, "a voice") if name == OWN_VOICE else str(sampled_voices()[name])
@@ -77,12 +80,15 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
         def act(progress: gr.Progress = gr.Progress(), *values: Any) -> list[Any]:  # noqa: B008
             try:
                 upload = _checked(values[0], "a recording")
-                sound, file, picture = _run(make(*values[1:]), upload, ending, folder, progress)
+                sound, file, picture, *notes = _run(
+                    make(*values[1:]), upload, ending, folder, progress
+                )
             except TimbrelError as error:
                 words = printable(str(error).replace(str(folder), ""))
                 problem = f'<p role="alert"><b>That did not work:</b> {html.escape(words)}.</p>'
                 return [problem, None, gr.update(value=None, interactive=False), None]
             ready = f'<p role="status">Ready: {html.escape(printable(Path(file).name))}</p>'
+            ready += "".join(f"<p>{html.escape(note)}</p>" for note in notes)
             return [ready, sound, gr.update(value=file, interactive=True), picture]
 
         return act
@@ -97,6 +103,8 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
                 before = _audio("Before", "before")
                 with gr.Tab("Restore"):
                     strength = gr.Slider(0, 1, 1, step=0.05, label="Strength")
+                    isolate = gr.Checkbox(label="Keep only speech: remove music too")
+                    conservative = gr.Checkbox(label="Only take away; synthesise nothing")
                     restoring = gr.Button("Restore it", variant="primary")
                 with gr.Tab("Convert"):
                     gr.Markdown("Use only voices whose owners agree.")
@@ -115,7 +123,7 @@ def _blocks(folder: Path, restorer: str | None, threads: int | None) -> gr.Block
                 download = gr.DownloadButton("Download", interactive=False)
                 picture = gr.Image(show_label=False, interactive=False, buttons=["fullscreen"])
         for button, make, ending, options in (
-            (restoring, restore, "restored", [strength]),
+            (restoring, restore, "restored", [strength, isolate, conservative]),
             (converting, convert, "converted", [name, own, pitch]),
             (ageing, age, "aged", [like]),
         ):

@@ -11,13 +11,24 @@ from torch import Tensor, nn
 
 from timbrel.models.discriminators.combd import CoMBD, CoMBDSettings
 from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSettings
-from timbrel.models.discriminators.mel import MelPatch, MelPatchSettings
+from timbrel.models.discriminators.mel import (
+    MelFrames,
+    MelFramesSettings,
+    MelPatch,
+    MelPatchSettings,
+)
 from timbrel.models.discriminators.mrsd import MRSD, MRSDSettings
 from timbrel.models.discriminators.sbd import SBD, SBDSettings
 from timbrel.models.discriminators.stack import DiscriminatorOutput
 
 DiscriminatorSettings = Annotated[
-    CoMBDSettings | SBDSettings | MRSDSettings | MPDSettings | MSDSettings | MelPatchSettings,
+    CoMBDSettings
+    | SBDSettings
+    | MRSDSettings
+    | MPDSettings
+    | MSDSettings
+    | MelFramesSettings
+    | MelPatchSettings,
     Field(discriminator="kind"),
 ]
 
@@ -27,6 +38,7 @@ _DISCRIMINATORS: dict[str, Callable[[Any], nn.Module]] = {
     "mrsd": MRSD,
     "mpd": MPD,
     "msd": MSD,
+    "mel-frames": MelFrames,
     "mel-patch": MelPatch,
 }
 

@@ -1,4 +1,4 @@
-"""A small patch discriminator on the mel, which keeps a predicted mel from blurring."""
+"""Small discriminators on the mel, which keep a predicted mel from blurring."""
 
 from typing import Literal
 
@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
+from timbrel.dsp.logmel import NATIVE
 from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
 
 
@@ -33,3 +34,25 @@ class MelPatch(nn.Module):
         batch, frames, bands = signals[0].shape
         patches = signals[0].reshape(batch, frames // 2, 2, bands // 2, 2).transpose(2, 3)
         return [self.stack(patches.flatten(3).permute(0, 3, 1, 2))]
+
+
+class MelFramesSettings(Settings):
+    kind: Literal["mel-frames"]
+    channels: int = 256
+
+
+class MelFrames(nn.Module):
+    """It sees whole spectra, so it knows what belongs in each band."""
+
+    def __init__(self, settings: MelFramesSettings) -> None:
+        super().__init__()
+        width = settings.channels
+        layers = [(NATIVE.bands, 1), (width, 2), (width, 2), (width, 1)]
+        self.stack = Stack(
+            [weight_norm(nn.Conv2d(size, width, (3, 1), step, (1, 0))) for size, step in layers],
+            weight_norm(nn.Conv2d(width, 1, (3, 1), 1, (1, 0))),
+        )
+
+    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+        """signals[0]: (batch, frames, bands)."""
+        return [self.stack(signals[0][:, :, None].permute(0, 3, 1, 2))]

@@ -9,6 +9,11 @@ from timbrel.runtime.vocoding.synthesis import voicing_of
 INAUDIBLE = np.log(0.004)  # a log-mel 54 dB below the speech, under which errors do not count
 
 
+def room_tone(hz: np.ndarray) -> np.ndarray:
+    """The log magnitude under which nothing is turned down, so pauses keep their faint tone."""
+    return (INAUDIBLE - np.log((hz / 1000).clip(min=1))).astype(np.float32)
+
+
 def restorer_features(source: np.ndarray, peaks: np.ndarray, level: np.ndarray) -> np.ndarray:
     """A restorer's (frames, features) input. A network may take only the first of them."""
     return np.concatenate([source - level, peaks], axis=1)

@@ -3,22 +3,24 @@
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
-from functools import cache, partial
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from timbrel.context import Context
 from timbrel.dsp.framing import Framer
-from timbrel.dsp.level import LevelFollower, frame_levels
+from timbrel.dsp.level import frame_levels
 from timbrel.dsp.logmel import TINY, averaging, common_input, spreading
 from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.projection import fit
-from timbrel.dsp.stft import stft
+from timbrel.dsp.stft import stft, without_dc
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
-from timbrel.runtime.restoration.features import INAUDIBLE, restorer_features, with_source
+from timbrel.runtime.restoration.features import restorer_features, room_tone, with_source
+from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.vocoding.synthesis import (
     DRAFT_CONTEXT,
     DRAFT_INPUTS,
@@ -35,40 +37,51 @@ LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = 10  # frames to either side over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
+MASK_FLOOR = 0.1  # the least gain where nothing is made anew
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
 
 
 class Remaster:
     """A stream from (channels, samples) to (channels + 1, samples), lined up with its input.
 
-    The extra row is the gain for whatever the recording holds above 12 kHz.
+    The extra row is the gain for whatever the recording holds above 12 kHz. `level` is a stream
+    from the input's log-mel to the speech's level, as a `LevelFollower` is.
     """
 
     def __init__(
-        self, analysis: Session, vocoder: Session, workers: Workers, strength: float, live: bool
+        self,
+        analysis: Session,
+        vocoder: Session,
+        workers: Workers,
+        options: Options,
+        level: Callable[[np.ndarray], np.ndarray],
+        live: bool,
     ) -> None:
+        strength = options.strength
         self._spec, self._strength = analysis.manifest.conventions[0], strength
         predicted = ("coherence", "log_mel", "level", "source")
+        blended = (*DRAFT_INPUTS, "own", "target", "keep")
         finding: list[Stage] = []
         if analysis.manifest.network.get("source_filter"):
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
-        blend = partial(_blend, spec=self._spec)
+        remaking: list[Stage] = [
+            Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
+            partial(_decide, spec=self._spec, strength=strength),
+            vocoder.stage(workers, live),
+            Clock(),
+            Overlapped(partial(_blend, spec=self._spec), blended, DRAFT_CONTEXT, workers),
+        ]
+        masking = partial(_mask, spec=self._spec, strength=strength)
         self._stages = Chain(
             *([Gathered(LIVE_WAIT)] if live else []),
             self._normalise,
             *finding,
             analysis.stage(workers, live),
-            Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
-            partial(_decide, spec=self._spec, strength=strength),
-            vocoder.stage(workers, live),
-            Clock(),
-            Overlapped(blend, (*DRAFT_INPUTS, "own", "target", "keep"), DRAFT_CONTEXT, workers),
+            *([masking] if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
-        self.lag = (
-            self._stages.lookahead * HOP + FFT // 2
-        )  # the most samples that the output trails
-        self._framer, self._follower = Framer(), LevelFollower()
+        self.lag = self._stages.lookahead * HOP + FFT // 2  # the most samples that it trails
+        self._framer, self._level = Framer(), level
         self._started, self._unwanted = False, MARGIN * HOP
 
     def push(self, block: np.ndarray, last: bool) -> np.ndarray:
@@ -86,7 +99,7 @@ class Remaster:
         return samples[:, skipped:]
 
     def _normalise(self, frames: Frames) -> Frames:
-        level = self._follower(frames["source"])
+        level = self._level(frames["source"])
         features = restorer_features(frames["source"], frames.pop("peaks"), level)
         return frames | {"level": level, "features": features}
 
@@ -101,9 +114,7 @@ def _take_source(frames: Frames) -> Frames:
 
 def _analyse(span: np.ndarray, spec: MelSpec, strength: float) -> Frames:
     """own: (frames, channels, BINS). bands: their means, linear. source: the log-mel of all."""
-    own = stft(span).swapaxes(0, 1)
-    own[..., 1] += own[..., 0] * (strength / 2)  # a DC offset lies in these two bins
-    own[..., 0] *= 1 - strength
+    own = without_dc(stft(span).swapaxes(0, 1), strength)
     bands = averaging(spec)(abs(own))
     shares = _shares(bands.sum(axis=2, keepdims=True))
     return {
@@ -136,19 +147,13 @@ def _trust(frames: Frames) -> Frames:
     return frames | {"log_mel": log_mel, "keep": keep}
 
 
-@cache
-def _room_tone(spec: MelSpec) -> np.ndarray:
-    """(bands,): nothing is turned down further than this, so pauses keep their faint tone."""
-    khz = spec.centre_bins() / FFT * spec.rate / 1000
-    return (INAUDIBLE - np.log(khz.clip(min=1))).astype(np.float32)
-
-
 def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     source, bands = frames["source"], frames["bands"]
     ceiling = frame_levels(source).astype(np.float32)[:, None] + MOST_GAIN
     log_mel = frames["log_mel"].clip(
-        np.minimum(source, frames["level"] + _room_tone(spec)), ceiling
+        np.minimum(source, frames["level"] + room_tone(spec.centre_bins() * spec.rate / FFT)),
+        ceiling,
     )
     log_mel -= frames["keep"] * (log_mel - source).clip(-SLIGHT, SLIGHT)
     keep, restored = frames["keep"][:, None], log_mel
@@ -169,6 +174,17 @@ def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
         "target": np.exp(log_mel)[:, None] * placing,
         "top_gain": np.exp(log_mel - source)[:, TOP_BANDS].clip(max=1).mean(axis=1),
         "keep": np.where(silent, 1, keep),
+    }
+
+
+def _mask(frames: Frames, spec: MelSpec, strength: float) -> Frames:
+    """The input's own spectrum, with each band turned down towards the predicted one."""
+    change = frames["log_mel"] + frames["level"] - frames["source"]
+    gains = np.exp((change + SLIGHT).clip(np.log(MASK_FLOOR), 0)).astype(np.float32)
+    gains = 1 - strength * (1 - gains)
+    return {
+        "spectrum": frames["own"] * spreading(spec)(gains)[:, None],
+        "top_gain": gains[:, TOP_BANDS].mean(axis=1),
     }
 
 

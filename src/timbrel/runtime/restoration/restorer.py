@@ -1,29 +1,34 @@
 """Damaged speech in, restored speech out, at any rate and with any number of channels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from timbrel.audio.buffer import Audio, as_float
 from timbrel.audio.limits import check_layout
-from timbrel.audio.resample import Resampler, longest_delay
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
-from timbrel.dsp.melspec import HOP
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
+from timbrel.runtime.diagnostics.channels import track_of
+from timbrel.runtime.diagnostics.diagnosis import Channels, Diagnosis
+from timbrel.runtime.diagnostics.inspection import inspect, shipped_classifier
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.workers import Device, Workers, serial_blas
-from timbrel.runtime.restoration.remaster import EDGE, Remaster
+from timbrel.runtime.restoration.guides import Diagnosed, Estimating, Guide
+from timbrel.runtime.restoration.options import Options, checked_repairs
+from timbrel.runtime.restoration.repairs import Repairs
+from timbrel.runtime.restoration.track import Networks, TrackStream
 
 PIECE_S = 11  # the seconds of mono audio worked on at once, which bound the memory
 
 
 class Restorer:
-    """Restores speech, by a `strength` from 0 (untouched) to 1.
+    """Restores speech, by a `strength` from 0 (untouched) to 1, and keeps music.
 
-    One restorer may serve several threads at once.
+    With `isolate` it keeps only speech. With `conservative` it only takes away. With `fix` it makes
+    only those repairs. One restorer may serve several threads at once.
     """
 
     def __init__(
@@ -32,27 +37,36 @@ class Restorer:
         threads: int | None = None,
         strength: float = 1.0,
         device: Device = "cpu",
+        *,
+        isolate: bool = False,
+        conservative: bool = False,
+        fix: Iterable[str] | str | None = None,
     ) -> None:
-        if not 0 <= strength <= 1:
-            raise TimbrelError(f"the strength must be from 0 to 1, not {strength}")
-        self.bundle, self.strength = open_bundle(model, "restorer"), float(strength)
-        self.rate = self.bundle.convention().rate  # the one that it works at
-        self.workers = Workers(threads)
-        self.analysis = Session(self.bundle, device=device, threads=self.workers.count)
-        self.vocoder = Session(self.bundle.vocoder(), device=device)
+        repairs = None if fix is None else checked_repairs(fix)
+        self.options = Options(float(strength), isolate, conservative, repairs)
+        self.bundle, workers = open_bundle(model, "restorer"), Workers(threads)
+        self.networks = Networks(
+            Session(self.bundle, device=device, threads=workers.count),
+            Session(self.bundle.vocoder(), device=device),
+            workers,
+        )
 
     def output_rate(self, rate: int) -> int:
-        return max(rate, self.rate)
+        return rate if self.options.fix else max(rate, self.networks.rate)
 
-    def stream(self, rate: int, channels: int = 1) -> "RestorerStream":
-        return RestorerStream(self, rate, channels, live=True)
+    def stream(
+        self, rate: int, channels: int = 1, diagnosis: Diagnosis | None = None
+    ) -> "RestorerStream":
+        """With a recording's `diagnosis` it gives that recording's result; else it estimates."""
+        return RestorerStream(self, rate, channels, diagnosis, live=True)
 
-    def blocks(self, source: Source, live: bool = False) -> Iterator[np.ndarray]:
+    def blocks(self, source: Source, diagnosis: Diagnosis | None) -> Iterator[np.ndarray]:
         """Yield the restored audio as (channels, samples) blocks, at `output_rate`.
 
-        Unless the source is `live`, it is gathered into long pieces, which are faster.
+        A source with no diagnosis is live. Any other goes in long pieces, which are faster.
         """
-        stream = RestorerStream(self, source.rate, source.channels, live)
+        live = diagnosis is None
+        stream = RestorerStream(self, source.rate, source.channels, diagnosis, live)
         held = np.zeros((source.channels, 0), np.float32)
         for block in source.blocks():
             held = np.concatenate([held, block], axis=1)
@@ -61,35 +75,52 @@ class Restorer:
                 held = held[:, stream.piece :]
         yield stream.advance(held, last=True)
 
-    def __call__(self, audio: Audio) -> Audio:
-        return Audio.of_blocks(self.blocks(audio), self.output_rate(audio.rate), audio.details)
+    def __call__(self, audio: Audio, diagnosis: Diagnosis | None = None) -> Audio:
+        blocks = self.blocks(audio, diagnosis or inspect(audio))
+        return Audio.of_blocks(blocks, self.output_rate(audio.rate), audio.details)
 
 
 class RestorerStream:
-    """Push samples as they come; the result is that of the whole recording at once.
+    """Push samples as they come. The result does not depend on the blocks' sizes.
 
     `rate` is the output's, and `latency` how many seconds the output can trail the input.
     """
 
-    def __init__(self, restorer: Restorer, rate: int, channels: int, live: bool) -> None:
+    def __init__(
+        self, restorer: Restorer, rate: int, channels: int, diagnosis: Diagnosis | None, live: bool
+    ) -> None:
         check_layout(rate, channels)
-        self._input_rate, self._channels = rate, channels
-        self.rate, self._own_rate = restorer.output_rate(rate), restorer.rate
-        self.piece = PIECE_S * min(rate, 2 * restorer.rate) // channels
-        self._down = Resampler(rate, restorer.rate, channels)
-        self._remaster = Remaster(
-            restorer.analysis, restorer.vocoder, restorer.workers, restorer.strength, live
-        )
-        self._treble = _Treble(restorer.rate, rate, channels) if rate > restorer.rate else None
-        self._last = np.zeros((channels, 0), np.float32)
-        self._taken = self._given = 0
+        options, self._channels = restorer.options, channels
+        self.rate = restorer.output_rate(rate)
+        self.piece = PIECE_S * min(rate, 2 * restorer.networks.rate) // channels
+        guides: list[Guide]
+        self._repairs: list[Repairs | None]
+        if diagnosis:
+            if (diagnosis.rate, diagnosis.channels.count) != (rate, channels):
+                raise TimbrelError("the diagnosis is of audio with another rate or other channels")
+            guides = [
+                Diagnosed(track, rate, restorer.networks.rate, options)
+                for track in diagnosis.tracks
+            ]
+            self._repairs = [Repairs(track, rate, options) for track in diagnosis.tracks]
+        elif options.fix:
+            raise TimbrelError("a stream that makes only some repairs needs a diagnosis")
+        else:
+            guides = [Estimating(shipped_classifier(), rate, channels, options)]
+            self._repairs = [None]
+        layout = diagnosis.channels if diagnosis else Channels((tuple(range(channels)),))
+        self._groups, self._flipped = layout.groups, layout.inverted * options.repairs("polarity")
+        self._tracks = [
+            TrackStream(restorer.networks, guide, options, (rate, self.rate), len(group), live)
+            for guide, group in zip(guides, self._groups, strict=True)
+        ]
+        self._waiting = [np.zeros((len(group), 0), np.float32) for group in self._groups]
         self._finished = False
 
     @property
     def latency(self) -> float:
-        own = self._own_rate
-        resampling = longest_delay(self._input_rate, own) + longest_delay(own, self.rate)
-        return (self._remaster.lag + HOP) / own + resampling
+        pairs = zip(self._repairs, self._tracks, strict=True)
+        return max(track.lag_s + (repairs.lag_s if repairs else 0) for repairs, track in pairs)
 
     def push(self, block: ArrayLike) -> np.ndarray:
         """(samples,) for one channel, else (channels, samples); returns what is ready, likewise."""
@@ -101,7 +132,7 @@ class RestorerStream:
 
     def flush(self) -> np.ndarray:
         """End the stream, and return the samples that are left."""
-        return self._shaped(self.advance(self._last[:, :0], last=True))
+        return self._shaped(self.advance(np.zeros((self._channels, 0), np.float32), last=True))
 
     def _shaped(self, planes: np.ndarray) -> np.ndarray:
         return planes[0] if self._channels == 1 else planes
@@ -111,44 +142,18 @@ class RestorerStream:
         if self._finished:
             raise TimbrelError("the stream has been flushed; start a new one")
         self._finished = last
-        self._taken += block.shape[1]
-        tail = EDGE * self._input_rate // self._own_rate
-        self._last = np.concatenate([self._last, block[:, -tail - 1 :]], axis=1)[:, -tail - 1 :]
-        if last and self._taken:  # mirrored, since a sudden stop would be taken for a dropout
-            mirrored = np.pad(self._last, ((0, 0), (0, tail)), "reflect")[:, -tail:]
-            block = np.concatenate([block, mirrored], axis=1)
-        narrow = self._down.push(block, last)
         with serial_blas():
-            restored = self._remaster.push(narrow, last)
-        samples = self._treble.add(block, narrow, restored, last) if self._treble else restored[:-1]
-        samples = samples[:, : round(self._taken * self.rate / self._input_rate) - self._given]
-        self._given += samples.shape[1]
-        return samples
+            done = [self._restored(number, block, last) for number in range(len(self._groups))]
+        count = min(samples.shape[1] for samples in done)
+        self._waiting = [samples[:, count:] for samples in done]
+        rows = np.concatenate([samples[:, :count] for samples in done])
+        return rows[np.argsort(np.concatenate(self._groups))]
 
-
-class _Queue:
-    def __init__(self, channels: int) -> None:
-        self._held = np.zeros((channels, 0), np.float32)
-
-    def exchange(self, block: np.ndarray, count: int) -> np.ndarray:
-        """Add `block` at the back, and take `count` samples from the front."""
-        held = np.concatenate([self._held, block], axis=1)
-        self._held = held[:, count:]
-        return held[:, :count]
-
-
-class _Treble:
-    """Carries what lies above 12 kHz past the models, turned down as the bands below it were."""
-
-    def __init__(self, own_rate: int, rate: int, channels: int) -> None:
-        self._inputs, self._narrow = _Queue(channels), _Queue(channels)
-        self._up = Resampler(own_rate, rate, channels + 1)
-
-    def add(
-        self, block: np.ndarray, narrow: np.ndarray, restored: np.ndarray, last: bool
-    ) -> np.ndarray:
-        """restored + gain * (input - its narrow band), with one resampling for both terms."""
-        narrow = self._narrow.exchange(narrow, restored.shape[1])
-        gain = restored[-1:]
-        wide = self._up.push(np.concatenate([restored[:-1] - gain * narrow, gain]), last)
-        return wide[:-1] + wide[-1:] * self._inputs.exchange(block, wide.shape[1])
+    def _restored(self, number: int, block: np.ndarray, last: bool) -> np.ndarray:
+        """All of one track that has not been given yet."""
+        samples, track = track_of(block, self._groups[number], self._flipped), self._tracks[number]
+        if repairs := self._repairs[number]:
+            samples = repairs.push(samples, last)
+        *pieces, rest = np.array_split(samples, -(-samples.shape[1] // self.piece) or 1, axis=1)
+        results = [*(track.push(piece, False) for piece in pieces), track.push(rest, last)]
+        return np.concatenate([self._waiting[number], *results], axis=1)

@@ -42,7 +42,7 @@ class Transfer:
             damaged = max(mono_pieces(Centred(source), RATE, STUDIED_S), key=np.std)
         if len(damaged) < RATE or not damaged.any():
             raise TimbrelError("the recording to sound like must hold at least a second of speech")
-        clean = Restorer(model, threads, device=device)(Audio(damaged, RATE)).samples
+        clean = Restorer(model, threads, device=device, isolate=True)(Audio(damaged, RATE)).samples
         if active_rms(clean) < 0.1 * active_rms(damaged):
             raise TimbrelError("found no speech in the recording to sound like")
         gain = np.float32(LEVEL / active_rms(clean))

@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 from timbrel.errors import TimbrelError
 from timbrel.runtime.engine.workers import core_count
 
-MOST_LOADERS = 8
+MOST_LOADERS = 16
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Replica:
     compiled: bool = False
     rank: int = 0
     world_size: int = 1
+
+    def autocast(self) -> torch.autocast:
+        mixed = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if mixed else None, mixed)
 
     def mean(self, values: Tensor) -> Tensor:
         """Over all the processes."""
@@ -57,6 +61,7 @@ class Hardware:
         if self.device != "cpu" and torch.cuda.is_available():
             device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
             torch.cuda.set_device(device)
+            torch.backends.cudnn.benchmark = True
         rank, size = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
         if size > 1:
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from timbrel.errors import TimbrelError
 from timbrel.training.engine.hardware import Replica
 from timbrel.training.engine.muon import Muon
 from timbrel.training.engine.precision import set_precision
@@ -33,6 +32,8 @@ class Learner:
     def __init__(self, module: nn.Module, settings: OptimiserSettings, replica: Replica) -> None:
         self.module, self.settings, self.replica = module.to(replica.device), settings, replica
         set_precision(module, replica)
+        # Tensors, so that a replayed step reads and writes them. `norm` is the last gradient's.
+        self.lr, self.norm = (torch.zeros((), device=replica.device) for _ in range(2))
         hidden: list[Tensor] = []
         others: list[Tensor] = []
         for name, weight in module.named_parameters():
@@ -47,20 +48,15 @@ class Learner:
         if hidden:
             self.optimisers.append(Muon(hidden, settings.lr, decay, replica.dtype))
 
-    def update(self, loss: Tensor, lr_factor: float) -> None:
+    def update(self, loss: Tensor) -> None:
         loss.backward()
         if self.replica.world_size > 1:
             self._share_gradients()
-        # Replicas share their gradients, so they all stop here together.
-        norm = nn.utils.clip_grad_norm_(self.module.parameters(), self.settings.clip_norm or 1e30)
-        if not norm.isfinite():
-            raise TimbrelError(
-                "training stopped: the loss or its gradient is not finite. The last checkpoint is "
-                "unharmed; try a lower lr, or --precision fp32"
-            )
+        limit = self.settings.clip_norm or 1e30
+        self.norm.copy_(nn.utils.clip_grad_norm_(self.module.parameters(), limit))
         for optimiser in self.optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = self.settings.lr * lr_factor
+            for group in optimiser.param_groups:  # a loaded state brings its own
+                group |= {"lr": self.lr, "capturable": self.lr.is_cuda}
             optimiser.step()
             optimiser.zero_grad()
 

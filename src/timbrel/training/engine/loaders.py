@@ -5,11 +5,13 @@ process group, and the checkpoint would be lost. Here a death shows only between
 """
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 
+import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -46,17 +48,25 @@ class Loaders:
         for offset, pipe in enumerate(self._pipes):
             with suppress(OSError):  # the first batch will show it
                 pipe.send((dataset, first + offset, processes))
+        self._reader = ThreadPoolExecutor(1)  # it reads the next batch while this one is in use
+        self._next = self._reader.submit(self._read, first) if processes else None
+
+    def _read(self, step: int) -> dict[str, np.ndarray]:
+        return self._pipes[(step - self._first) % len(self._pipes)].recv()
 
     def batch(self, step: int) -> Batch:
-        if self._pipes:
+        if ready := self._next:
+            self._next = self._reader.submit(self._read, step + 1)
             try:
-                return as_tensors(self._pipes[(step - self._first) % len(self._pipes)].recv())
+                return as_tensors(ready.result())
             except (EOFError, OSError):
                 self.failed = True
         return self._dataset[step]
 
     def close(self) -> None:
-        for process, pipe in zip(self._processes, self._pipes, strict=True):
+        for process in self._processes:
             process.kill()
             process.join()
+        self._reader.shutdown()
+        for pipe in self._pipes:
             pipe.close()

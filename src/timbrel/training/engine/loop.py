@@ -15,6 +15,7 @@ from timbrel.errors import TimbrelError
 from timbrel.training.checkpoints.checkpoint import save_checkpoint
 from timbrel.training.data.corpus import Corpus
 from timbrel.training.engine.dataset import BatchDataset
+from timbrel.training.engine.echo import echoed
 from timbrel.training.engine.hardware import Hardware, Replica
 from timbrel.training.engine.loaders import Loaders
 from timbrel.training.engine.monitor import Monitor
@@ -95,11 +96,16 @@ def train(
         dataset = BatchDataset(setup.task, setup.train, replica.rank)
         loaders = Loaders(dataset, trainer.step, hardware.loader_count(replica.device))
         opened.callback(loaders.close)
+        batches = echoed(
+            lambda step: replica.to_device(loaders.batch(step)),
+            trainer.step,
+            trainer.recipe.data.echo,
+        )
         stop = opened.enter_context(_stop_requests())
         saved_at, stopping = trainer.seconds, False
         while budget.spent(trainer) < 1 and not stopping:
             began = time.monotonic()
-            batch = replica.to_device(loaders.batch(trainer.step))
+            batch = next(batches)
             torch.manual_seed(hash((trainer.recipe.seed, trainer.step, replica.rank)))
             losses = trainer.advance(batch, budget.progress(trainer))
             stopping = stop.is_set() or loaders.failed

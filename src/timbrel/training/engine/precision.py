@@ -20,12 +20,10 @@ def _in_fp32(forward: Callable[..., Any], device: torch.device) -> Callable[...,
 
 def set_precision(module: nn.Module, replica: Replica) -> None:
     """Make the module's parts run under autocast, and compile them if the replica asks."""
-    mixed = replica.dtype != torch.float32
     # Autocast may run cuDNN's recurrent layers in fp16, whose gradients underflow unless scaled.
     for layer in module.modules():
         if isinstance(layer, nn.RNNBase):
             layer.forward = _in_fp32(layer.forward, replica.device)
     for part in module.parts() if isinstance(module, Network) else [module]:
-        autocast = torch.autocast(replica.device.type, replica.dtype if mixed else None, mixed)
         forward = torch.compile(part.forward, dynamic=False) if replica.compiled else part.forward
-        part.forward = autocast(forward)
+        part.forward = replica.autocast()(forward)

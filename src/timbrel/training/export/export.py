@@ -40,7 +40,7 @@ def export_run(run: Path, output: Path, blend: str | None = None) -> None:
             if weight.is_floating_point():
                 weight.lerp_(theirs[name].to(weight.dtype), 0.5)
         origin += f" Then averaged with `{Path(blend).name}`."
-    vocoder = None if recipe.vocodes else state["vocoder"]
+    vocoder = state["vocoder"] if network.job in ("restorer", "converter") else None
     write_bundle(network, recipe.network, recipe.conventions, origin, output, vocoder)
 
 
@@ -73,8 +73,9 @@ def write_bundle(
             vocoder=vocoder,
         )
         files[bundle.MANIFEST] = manifest.model_dump_json(indent=2).encode() + b"\n"
+        what = " ".join(dict.fromkeys([settings.kind, network.job]))
         files[bundle.CARD] = (
-            f"# {output.name}\n\nA {settings.kind} {network.job} with {manifest.parameters:,} "
+            f"# {output.name}\n\nA {what} with {manifest.parameters:,} "
             f"parameters. {origin}\n\nBefore you share it, add the data's sources and licences, "
             "its scores and its limits here.\n"
         ).encode()

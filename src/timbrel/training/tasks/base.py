@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
 from numpy.random import Generator
 from torch import Tensor
 
@@ -13,6 +14,7 @@ from timbrel.errors import TimbrelError
 from timbrel.models.network import Network
 from timbrel.training.data.corpus import RATE
 from timbrel.training.data.sampler import Clips, Crop, Data, Sampler
+from timbrel.training.engine.hardware import Replica
 from timbrel.training.recipe import Recipe
 
 type Batch = dict[str, Tensor]
@@ -32,6 +34,8 @@ class Task(ABC):
     losses: tuple[str, ...]
     modes: tuple[str | None, ...] = (None,)
     progress = 0.0  # the place in the schedule, which the trainer keeps up to date
+    replica = Replica(torch.device("cpu"), torch.float32)  # the trainer sets it
+    replayable = False  # whether `run` always does the same work, and never waits for the device
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe

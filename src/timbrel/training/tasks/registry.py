@@ -5,8 +5,10 @@ from importlib import import_module
 
 from timbrel.errors import TimbrelError
 from timbrel.models.again_vc import AgainSettings
+from timbrel.models.classifier import ClassifierSettings
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import LightVocSettings
+from timbrel.models.listener import ListenerSettings
 from timbrel.models.remaster_paper import UNetSettings
 from timbrel.models.selfremaster import AnalysisSettings
 from timbrel.training.recipe import Recipe
@@ -19,8 +21,14 @@ def _home(recipe: Recipe) -> tuple[str, str]:
             return "conversion.parallel", "ParallelTask"
         case AgainSettings():
             return "conversion.again_vc", "AgainTask"
+        case ClassifierSettings():
+            return "classification.classifier", "ClassifierTask"
         case CotatronSettings():
             return "conversion.cotatron", "CotatronTask"
+        case ListenerSettings():
+            return "restoration.listener", "ListenerTask"
+        case AnalysisSettings() if recipe.mode == "unpaired":
+            return "restoration.unpaired", "UnpairedTask"
         case AnalysisSettings() | UNetSettings() if recipe.mode:
             return "restoration.remaster", "RemasterTask"
         case AnalysisSettings() | UNetSettings():

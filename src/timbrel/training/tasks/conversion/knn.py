@@ -4,19 +4,19 @@ Each step of some speech is replaced by the mean of its nearest steps in another
 set. Nearness is between the features of a self-supervised model, which needs the `asr` extra.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.melspec import HOP
 from timbrel.dsp.resample import resample
-from timbrel.text.hub import loading
 from timbrel.training.data.sampler import Sampler, Speaker
+from timbrel.training.tasks import ssl
 from timbrel.training.tasks.conversion.features import utterance
 
 STEP = 2  # frames
@@ -24,7 +24,6 @@ MOST_SECONDS = 80  # of each speaker
 KEPT_SPEAKERS = 500  # at most 4 GB
 NEIGHBOURS = 4
 LAYERS = 3  # matching by a deeper one garbles more words
-SSL_RATE, SSL_HOP, SSL_WINDOW = 16000, 320, 400
 
 
 class MatchingSet(NamedTuple):
@@ -32,23 +31,11 @@ class MatchingSet(NamedTuple):
     keys: Tensor  # (steps, width): unit vectors, less the speaker's mean
 
 
-@cache
-def _ssl_model(name: str) -> nn.Module:
-    import transformers
-
-    with loading(name, "wav2vec 2.0"):
-        kind = transformers.Wav2Vec2Model
-        return kind.from_pretrained(name, num_hidden_layers=LAYERS, dtype="float32").eval()
-
-
-@torch.no_grad()
 def _ssl_features(samples: np.ndarray, rate: int, steps: int, ssl_model: str) -> Tensor:
     """(steps, width), at the middle of each step."""
-    narrow = np.pad(resample(samples, rate, SSL_RATE), (0, SSL_WINDOW))
-    hidden = _ssl_model(ssl_model)(torch.from_numpy(narrow / (narrow.std() + 1e-6))[None])[0][0]
-    middles = (STEP * torch.arange(steps) + (STEP - 1) / 2) * HOP * SSL_RATE / NATIVE.rate
-    places = ((middles - SSL_WINDOW / 2) / SSL_HOP).clamp(0, len(hidden) - 1)
-    return hidden[places.floor().long()].lerp(hidden[places.ceil().long()], places.frac()[:, None])
+    narrow = torch.from_numpy(np.pad(resample(samples, rate, ssl.RATE), (0, ssl.WINDOW)))
+    middles = (STEP * torch.arange(steps) + (STEP - 1) / 2) * HOP / NATIVE.rate
+    return ssl.ssl_features(narrow[None], middles, ssl_model, LAYERS)[0]
 
 
 @lru_cache(KEPT_SPEAKERS)

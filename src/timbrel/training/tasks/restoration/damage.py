@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from timbrel.degradations import filters, noises, rooms
-from timbrel.degradations.chain import Noise, degrade
+from timbrel.degradations import filters, noises, places, rooms
+from timbrel.degradations.chain import degrade
+from timbrel.degradations.noises import Noise
 from timbrel.dsp.channel import LEVEL
 from timbrel.training.data.sampler import Data, Sampler
 from timbrel.training.recipe import DataSettings
@@ -40,10 +41,13 @@ def damaged(
 ) -> np.ndarray:
     """(samples,) of speech at the channel's level -> the same, with random faults."""
     mild = settings.mild and rng.random() < settings.mild
-    ambiences: list[Noise] = [noises.hiss, partial(babble, data.clean or data.speech)]
-    ambiences += [partial(recorded, data.noise)] * 3 if data.noise else []
+    heard: list[Noise] = [partial(babble, data.clean or data.speech)]
+    heard += [partial(recorded, data.noise)] * 2 if data.noise else []
+    ambiences = [noises.hiss, *heard, *[partial(places.place, heard)] * 2]
     room: rooms.Room = rooms.room_response
     if data.rooms and rng.random() < MEASURED:
         room = partial(measured_room, data.rooms)
     faults = settings.mild_faults if mild else settings.faults
+    if settings.harsh and rng.random() < settings.harsh:
+        faults = faults.repeated(2)
     return degrade(speech, rate, rng, faults, LEVEL, ambiences, room)

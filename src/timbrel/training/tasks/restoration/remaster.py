@@ -44,6 +44,7 @@ class RemasterTask(RestorerTask):
         super().__init__(recipe)
         if not getattr(recipe.network, "channel", True):
             raise TimbrelError(f"the mode {recipe.mode!r} needs network.channel = true")
+        self.replayable = False
         self.vocoder = FrozenVocoder(recipe.synthesis, self.spec)
         supervised = self.losses if recipe.mode in ("dual", "pretraining") else ()
         self.losses = ("spectrum", "log_spectrum", *supervised)

@@ -29,6 +29,7 @@ from timbrel.training.losses.pitch import pitch_loss
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.analysis import run_vocoder
 from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
+from timbrel.training.tasks.frozen import frozen_network
 from timbrel.training.tasks.restoration import damage, talk
 from timbrel.training.tasks.restoration.leading_silence import with_leading_silence
 
@@ -57,6 +58,15 @@ def coherence(clean: np.ndarray, damaged: np.ndarray, spec: MelSpec) -> np.ndarr
     return (shared / (np.sqrt(pooled(abs(clean) ** 2) * pooled(abs(damaged) ** 2)) + TINY)) ** 2
 
 
+def audible(log_mel: Tensor, recorded: Tensor) -> Tensor:
+    """(batch, frames, bands) over a floor, and at the floor in bands that were not recorded.
+
+    Above a target's own bandwidth nothing is known, and the model must not learn to cut.
+    """
+    floor = log_mel.new_full((), INAUDIBLE)
+    return torch.lerp(floor, torch.logaddexp(log_mel, floor), recorded[:, None])
+
+
 class RestorerTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
@@ -64,6 +74,11 @@ class RestorerTask(Task):
         self.source_filter = getattr(recipe.network, "source_filter", False)
         own = ("coherence", "pitch") if recipe.network.kind == "selfremaster" else ()
         self.losses = ("log", "loudness", "gross", "excess", "speech", *own)
+        if recipe.listener:
+            self.losses += ("misheard", "phonetic")[
+                : 1 + bool(getattr(recipe.network, "phonetic", 0))
+            ]
+        self.replayable = bool(own)
 
     def check(self, train: Data, on_note: Callable[[str], None]) -> None:
         if self.recipe.data.faults.codec and not has_codecs():
@@ -108,13 +123,21 @@ class RestorerTask(Task):
             features = with_source(features, found)
         return {"features": features, "level": level}
 
+    def bands_under(self, bandwidth: float) -> np.ndarray:
+        return self.spec.centre_bins() < 0.98 * bandwidth * BINS
+
+    def target(self, take: Take) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """The `clean` log-mel and which of its bands were `recorded`; and the spectrum."""
+        spectrum = stft(take.samples[LEAD_IN:])
+        clean = to_log_mel(spectrum, self.spec)
+        return {"clean": clean, "recorded": self.bands_under(take.bandwidth)}, spectrum
+
     def pair(self, take: Take, damaged: np.ndarray, rng: Generator) -> dict[str, np.ndarray]:
         clean, damaged = take.samples[LEAD_IN:], damaged[LEAD_IN:]
-        pair = self.inputs(damaged, rng, take.at_start) | {
-            "clean": to_log_mel(spectrum := stft(clean), self.spec),
+        pair, spectrum = self.target(take)
+        pair |= self.inputs(damaged, rng, take.at_start) | {
             "coherence": coherence(spectrum, stft(damaged), self.spec),
             "pitch": class_of_pitch(take.pitch),
-            "recorded": self.spec.centre_bins() < 0.98 * take.bandwidth * BINS,
         }
         if self.source_filter:
             from timbrel.world import power_envelope  # only this variant needs WORLD
@@ -133,14 +156,10 @@ class RestorerTask(Task):
         return self.compared(network(batch["features"]), batch)
 
     def compared(self, outputs: dict[str, Tensor], batch: Batch) -> Outcome:
-        floor = batch["clean"].new_tensor(INAUDIBLE)
-        # Above a target's own bandwidth nothing is known, and the model must not learn to cut.
-        recorded = batch["recorded"][:, None]
         real, fake = (
-            torch.lerp(floor, torch.logaddexp(log_mel, floor), recorded)
+            audible(log_mel, batch["recorded"])
             for log_mel in (batch["clean"], outputs["log_mel"] + batch["level"])
         )
-        audible = ((real - floor) / 3).clamp(max=1)
         surplus = (0.4 * fake).exp() - (0.4 * real).exp()
         losses = {
             "log": (fake - real).abs().mean(),
@@ -152,10 +171,17 @@ class RestorerTask(Task):
         if self.source_filter:
             losses["speech"] = (outputs["speech"] - batch["cepstra"]).square().mean()
         if "pitch_logits" in outputs:
+            weights = ((real - INAUDIBLE) / 3).clamp(max=1)
             losses["coherence"] = (
-                audible * (outputs["coherence"] - batch["coherence"]) ** 2
+                weights * (outputs["coherence"] - batch["coherence"]) ** 2
             ).mean()
             losses["pitch"] = pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.5)
+        if self.recipe.listener:
+            listener = frozen_network(self.recipe.listener, self.replica)
+            meant = listener(real)["phonetic"]
+            losses["misheard"] = (listener(fake)["phonetic"] - meant).square().mean()
+            if "phonetic" in outputs:
+                losses["phonetic"] = (outputs["phonetic"] - meant).square().mean()
         damaged = batch["features"][..., : self.spec.bands] + batch["level"]
         log_mels = {"damaged": damaged, "restored": fake, "clean": real}
         return Outcome(losses, [(real + 2) / 2], [(fake + 2) / 2], log_mels)

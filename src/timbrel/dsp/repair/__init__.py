@@ -1,0 +1,1 @@
+"""Finding and removing faults by plain signal processing, at any rate."""

@@ -1,0 +1,1 @@
+"""Measuring a recording before it is restored."""

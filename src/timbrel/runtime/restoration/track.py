@@ -1,0 +1,120 @@
+"""Restoring one track: repairs, then the network and the denoiser side by side, then their mix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from timbrel.audio.resample import Resampler, longest_delay
+from timbrel.dsp.melspec import HOP
+from timbrel.dsp.timeline import STEP_S
+from timbrel.runtime.engine.session import Session
+from timbrel.runtime.engine.workers import Workers
+from timbrel.runtime.restoration.denoiser import Denoiser
+from timbrel.runtime.restoration.guides import Guide
+from timbrel.runtime.restoration.options import Options
+from timbrel.runtime.restoration.remaster import EDGE, Remaster
+
+
+class Networks(NamedTuple):
+    analysis: Session
+    vocoder: Session
+    workers: Workers
+
+    @property
+    def rate(self) -> int:
+        return self.analysis.manifest.conventions[0].rate
+
+
+class _Remade:
+    """`Remaster` between resamplers: (channels, samples) -> (channels + 1, samples)."""
+
+    def __init__(self, remaster: Remaster, rates: tuple[int, int, int], channels: int) -> None:
+        given, own, wanted = rates
+        self._remaster, self._tail = remaster, EDGE * given // own
+        self._down, self._up = Resampler(given, own, channels), Resampler(own, wanted, channels + 1)
+        self._rates, self._last = rates, np.zeros((channels, 0), np.float32)
+
+    @property
+    def lag_s(self) -> float:
+        given, own, wanted = self._rates
+        resampling = longest_delay(given, own) + longest_delay(own, wanted)
+        return (self._remaster.lag + HOP) / own + resampling
+
+    def push(self, block: np.ndarray, last: bool) -> np.ndarray:
+        tail = self._tail
+        self._last = np.concatenate([self._last, block[:, -tail - 1 :]], axis=1)[:, -tail - 1 :]
+        if last and self._last.size:  # mirrored, since a sudden stop would be taken for a dropout
+            mirrored = np.pad(self._last, ((0, 0), (0, tail)), "reflect")[:, -tail:]
+            block = np.concatenate([block, mirrored], axis=1)
+        return self._up.push(self._remaster.push(self._down.push(block, last), last), last)
+
+
+class TrackStream:
+    """A stream of (channels, samples), from `rate` to `output_rate`."""
+
+    def __init__(
+        self,
+        networks: Networks,
+        guide: Guide,
+        options: Options,
+        rates: tuple[int, int],
+        channels: int,
+        live: bool,
+    ) -> None:
+        self._rate, self._output_rate = rate, output_rate = rates
+        self._guide = guide
+        self._remade = None
+        if not guide.settled or guide.shares[:, 1].any():
+            remaster = Remaster(*networks, options, guide.level, live)
+            self._remade = _Remade(remaster, (rate, networks.rate, output_rate), channels)
+        self._up = Resampler(rate, output_rate, channels)
+        strength = options.strength * options.repairs("noise")
+        self._denoiser = Denoiser(output_rate, channels, networks.rate, strength, guide.profile)
+        self._left = 1 - options.strength  # of a sound that is left out
+        self._gentle = np.zeros((2, channels, 0), np.float32)
+        self._made = np.zeros((channels + 1, 0), np.float32)
+        self._taken = self._given = 0
+
+    @property
+    def lag_s(self) -> float:
+        gentle = self._denoiser.lag_s + longest_delay(self._rate, self._output_rate)
+        return max(self._remade.lag_s if self._remade else 0, gentle, self._guide.lag_s)
+
+    def push(self, block: np.ndarray, last: bool) -> np.ndarray:
+        self._taken += block.shape[1]
+        self._guide.push(block, last)
+        gentle = self._denoiser.push(self._up.push(block, last), last)
+        self._gentle = np.concatenate([self._gentle, gentle], axis=2)
+        ready = min(
+            round(self._taken * self._output_rate / self._rate) - self._given, self._gentle.shape[2]
+        )
+        if self._remade:
+            self._made = np.concatenate([self._made, self._remade.push(block, last)], axis=1)
+            ready = min(ready, self._made.shape[1])
+        if not self._guide.settled:
+            decided = self._guide.first_step + len(self._guide.shares) - 1
+            ready = min(ready, max(0, int(decided * STEP_S * self._output_rate) - self._given))
+        return self._mixed(ready)
+
+    def _shares(self, count: int) -> list[np.ndarray]:
+        """Those of the gentle and the network's samples; each (count,), or (1,) if it is steady."""
+        per_sample, guide = 1 / (STEP_S * self._output_rate), self._guide
+        start = self._given * per_sample - guide.first_step
+        first = min(int(start), len(guide.shares) - 1)
+        rows = guide.shares[first : int(start + count * per_sample) + 2]
+        if not len(rows):  # a stream that ended within its first step
+            rows = np.array([[1, 0]])
+        if (rows == rows[0]).all():
+            return list(rows[0, :, None].astype("f4"))
+        steps = start - first + per_sample * np.arange(count)
+        return [np.interp(steps, np.arange(len(rows)), each).astype("f4") for each in rows.T]
+
+    def _mixed(self, count: int) -> np.ndarray:
+        (whole, treble), self._gentle = self._gentle[..., :count], self._gentle[..., count:]
+        made, self._made = self._made[:, :count], self._made[:, count:]
+        gentle, network = self._shares(count)
+        self._given += count
+        samples = (gentle + self._left * (1 - gentle - network)) * whole
+        if self._remade:  # the treble is turned down as the bands below it were
+            samples += network * (made[:-1] + made[-1:] * treble)
+        return samples

@@ -1,0 +1,1 @@
+"""Training the classifier behind the timeline."""
