@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from recipes.corpora.common_voice import transcripts
+from recipes.corpora.librispeech import DEV_CLEAN
+from recipes.corpora.quality import mos
 from recipes.corpora.studio import KATHLEEN
 from recipes.workshop import Workshop
-from timbrel.audio.buffer import Audio
+from timbrel.audio.buffer import Audio, load
 from timbrel.files import staged
 from timbrel.text.transcripts import text_beside
 from timbrel.training.data.prepare import Entry
@@ -21,7 +23,8 @@ from timbrel.training.data.prepare import Entry
 MODEL = "onnx-community/Kokoro-82M-v1.0-ONNX", "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
 VOICE_PACKAGE = "kokoro-js", "1.2.1"  # its makers' own
 RATE = 24000
-BLENDS, SENTENCES_EACH = 600, 3  # about 2 hours
+BLENDS, SENTENCES_EACH = 3000, 3  # about 10 hours, of which the cleanest half are kept
+LEAST_MOS = 4.5
 NAMED = [
     "af_bella",
     "bf_emma",
@@ -35,9 +38,10 @@ NAMED = [
 NAMED_SENTENCES, NAMED_HELD_OUT = 90, 4
 # Common Voice's name for a language, espeak-ng's, and the language's share of the voices.
 LANGUAGES = [
-    *[("en", "en-us", 7), ("en", "en-gb", 3), ("es", "es", 1), ("fr", "fr-fr", 1), ("it", "it", 1)],
-    *[("pt", "pt-br", 1), ("hi", "hi", 1), ("de", "de", 1), ("ru", "ru", 1), ("tr", "tr", 0.5)],
-    *[("id", "id", 0.5), ("pl", "pl", 0.5), ("fi", "fi", 0.5)],
+    *[("en", "en-us", 9), ("en", "en-gb", 4), ("fr", "fr-fr", 0.7), ("pt", "pt-br", 0.7)],
+    *[(name, name, 0.7) for name in ("es", "it", "hi", "de", "ru")],
+    *[(name, name, 0.3) for name in ("tr", "id", "pl", "fi", "nl", "ca", "cs", "ro", "el", "hu")],
+    *[(name, name, 0.3) for name in ("fa", "ar", "lt", "eu", "cy", "et", "lv", "sl", "ta", "ka")],
 ]
 # Kokoro has one symbol for each of these English sounds.
 ENGLISH = {"eɪ": "A", "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q", "dʒ": "ʤ", "tʃ": "ʧ"}  # noqa: RUF001
@@ -66,6 +70,15 @@ def _sentences(copies: Path, language: str) -> list[str]:
     return sorted(text for text in found if 25 < len(text) < 130)
 
 
+@cache
+def _prose(copies: Path) -> list[str]:
+    """LibriSpeech's sentences, which have no punctuation."""
+    tables = sorted(DEV_CLEAN.folder(copies).glob("LibriSpeech/dev-clean/*/*/*.txt"))
+    lines = (line.partition(" ")[2] for table in tables for line in table.read_text().splitlines())
+    return [f"{line.lower()}." for line in lines if 25 < len(line) < 130]
+
+
+@cache
 def _phonemes(text: str, accent: str) -> str:
     """IPA with the text's punctuation, which espeak-ng drops."""
     phonemes = ""
@@ -97,6 +110,7 @@ class _Kokoro:
         if path.exists():
             return
         ids = [self._ids[symbol] for symbol in _phonemes(text, accent) if symbol in self._ids]
+        ids = ids[: len(style) - 1]
         inputs = {
             "input_ids": np.array([[0, *ids, 0]]),
             "style": style[None, len(ids)].astype("f4"),
@@ -112,10 +126,9 @@ def _entry(path: Path) -> Entry:
     return Entry(path, path.parent.name, text_beside(path))
 
 
-def blends(shop: Workshop) -> Iterator[Entry]:
-    """A few sentences in each of many voices, each a blend of two or three. None is held out."""
-    kokoro, styles = _Kokoro(shop.threads), _styles(shop.copies)
-    shares = np.array([share for *_, share in LANGUAGES])
+def _scripts(copies: Path) -> Iterator[tuple[str, str, np.ndarray, float]]:
+    """Each blend's text, accent, style and speed."""
+    styles, shares = _styles(copies), np.array([share for *_, share in LANGUAGES])
     for number in range(BLENDS):
         rng = np.random.default_rng(number)
         language, accent, _ = LANGUAGES[rng.choice(len(LANGUAGES), p=shares / shares.sum())]
@@ -123,9 +136,18 @@ def blends(shop: Workshop) -> Iterator[Entry]:
         names = rng.choice([name for name in styles if name[1] == sex], rng.integers(2, 4), False)
         weights = rng.dirichlet(np.full(len(names), 0.7))
         style = np.tensordot(weights, [styles[name] for name in names], 1)
-        for index, text in enumerate(rng.choice(_sentences(shop.copies, language), SENTENCES_EACH)):
-            path = shop.audio / "kokoro" / f"blend-{number:04}" / f"{index}.flac"
-            kokoro.say(path, str(text), accent, style, rng.uniform(0.8, 1.2))
+        texts = _sentences(copies, language) + (_prose(copies) if language == "en" else [])
+        text = " ".join(texts[place] for place in rng.integers(len(texts), size=SENTENCES_EACH))
+        yield text, accent, style, rng.uniform(0.8, 1.2)
+
+
+def blends(shop: Workshop) -> Iterator[Entry]:
+    """A few sentences in each of many voices, each a blend of two or three. None is held out."""
+    kokoro = _Kokoro(shop.threads)
+    for number, script in enumerate(_scripts(shop.copies)):
+        path = shop.audio / "kokoro" / f"blend-{number:04}" / "0.flac"
+        kokoro.say(path, *script)
+        if mos(load(path).samples) >= LEAST_MOS:
             yield _entry(path)
 
 

@@ -1,6 +1,6 @@
 """Real speakers as a restorer's targets: their recordings, restored by the best model so far.
 
-Distill-MOS keeps the speakers who then sound clean. It sorts audio, and is no part of any loss.
+Only the speakers who then sound clean are kept.
 """
 
 from collections.abc import Iterator
@@ -9,15 +9,13 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from recipes.corpora import common_voice, librispeech, librivox, speechocean
 from recipes.corpora.pauses import levels_db, trimmed
+from recipes.corpora.quality import mos
 from recipes.workshop import Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.degradations.filters import shape
-from timbrel.dsp.resample import resample
-from timbrel.evaluation import distill_mos, perceptual
 from timbrel.runtime.restoration.restorer import Restorer
 from timbrel.training.data.corpus import RATE, Clip, Corpus
 from timbrel.training.data.prepare import Entry
@@ -36,11 +34,6 @@ def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
             yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: SECONDS_EACH * RATE]
 
 
-def _mos(samples: np.ndarray) -> float:
-    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-        return distill_mos.mos(resample(samples[: 7 * RATE], RATE, perceptual.RATE))
-
-
 def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
     restorer = Restorer(model, shop.threads, isolate=True)
     for build in (librispeech.train, librivox.train, speechocean.train, common_voice.train):
@@ -49,5 +42,5 @@ def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
             clean = restorer(Audio(samples, RATE)).samples
             # Above the recording's own band, the model would learn only its own guess.
             clean = shape(clean, RATE, partial(np.greater, clip.bandwidth_hz))
-            if _mos(clean) >= LEAST_MOS:
+            if mos(clean) >= LEAST_MOS:
                 yield shop.entry(clean, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)
