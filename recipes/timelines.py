@@ -40,8 +40,9 @@ def cases(shop: Workshop) -> Iterator[tuple[str, Audio, np.ndarray | slice]]:
             rng = np.random.default_rng(seed)
             samples, labels = Composer(sources, STEPS, rng).scene(kind)
             yield kind, Audio(damaged(samples, RATE, data, settings, rng), RATE), labels[:, label]
-    for path in sorted((validation.simulated(shop) / "input").iterdir()):
-        yield "damaged speech", load(path), slice(None)
+    for name, made in {"damaged": validation.simulated, "noisy": validation.noisy}.items():
+        for path in sorted((made(shop) / "input").iterdir()):
+            yield f"{name} speech", load(path), slice(None)
     for name, build in {"home speech": common_voice.held_out, "acted speech": unseen.acted}.items():
         for corpus, clip in clips(build).clips:
             yield name, Audio(corpus.samples(clip, 0, clip.length), RATE), slice(None)

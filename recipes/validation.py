@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from recipes.corpora import common_voice, kokoro, librispeech, noise, rooms, studio
+from recipes.corpora import common_voice, kokoro, librispeech, noise, rooms, studio, unseen
 from recipes.corpora.pauses import trimmed
 from recipes.workshop import Builder, Workshop
 from timbrel.audio.buffer import Audio
@@ -81,6 +81,17 @@ def _simulated(shop: Workshop) -> Files:
         yield from ((f"clean/{kind}-{number}", clean), (f"input/{kind}-{number}", samples))
 
 
+def _noisy(shop: Workshop) -> Files:
+    """Each place twice, from 0 to 15 dB under the speech."""
+    places = Corpus(shop.corpus(unseen.places))
+    speech = [clip for own in _voices(shop).values() for clip in own]
+    for number, (place, clean) in enumerate(zip(places.index.clips, speech, strict=False)):
+        sound = np.resize(places.samples(place, 0, place.length), len(clean))
+        sound *= LEVEL / sound.std() * 10 ** (-5 * (number % 4) / 20)
+        name = f"{Path(place.speaker).name}-{number}"
+        yield from ((f"clean/{name}", clean), (f"input/{name}", clean + sound))
+
+
 def _found(shop: Workshop) -> Files:
     speakers = list(_speech(shop, common_voice.held_out, 1).items())[:40]
     return ((f"input/{speaker}", clips[0]) for speaker, clips in speakers)
@@ -108,6 +119,7 @@ def _named_pairs(shop: Workshop) -> Files:
 
 clean = partial(_set, name="clean", files=_clean)
 simulated = partial(_set, name="simulated", files=_simulated)
+noisy = partial(_set, name="noisy", files=_noisy)
 found = partial(_set, name="found", files=_found)
 pairs = partial(_set, name="pairs", files=_pairs)
 named_pairs = partial(_set, name="named-pairs", files=_named_pairs)

@@ -1,4 +1,4 @@
-"""Real music, singing and laughter from sources that the classifier never trains on.
+"""Real music, singing, laughter and noisy places, from sources that no model trains on.
 
 Their licences would not allow that.
 """
@@ -21,6 +21,17 @@ JAMENDO = Source(
     "JamendoLyrics (Durand, Stoller and Ewert)",
 )
 FISH = Package("fillets-ng-data-nl", "1.0.1-1.1", "GPL-2.0", "Fish Fillets' Dutch actors")
+MOODIST = Source(
+    "remvze/moodist",
+    "983f7412e8cd054e76d156977c563da2028e4428",
+    "CC0 and Pixabay's",
+    "Moodist's sounds",
+)
+PLACES = {
+    *("busy-street", "traffic", "road", "highway", "crowd", "construction-site", "birds"),
+    *("office", "restaurant", "library", "subway-station", "inside-a-train", "airplane"),
+    *("laundry-room", "washing-machine", "dryer", "ceiling-fan", "keyboard", "boiling-water"),
+}
 
 
 def sounds(shop: Workshop) -> Iterator[Entry]:
@@ -45,3 +56,8 @@ def sounds(shop: Workshop) -> Iterator[Entry]:
 def acted(shop: Workshop) -> Iterator[Entry]:
     paths = sorted(FISH.folder(shop.copies).glob("games/fillets-ng/sound/*/nl/*.ogg"))
     return (Entry(path, path.parent.parent.name) for path in paths[::20])
+
+
+def places(shop: Workshop) -> Iterator[Entry]:
+    paths = sorted(MOODIST.folder(shop.copies).glob("public/sounds/*/*.mp3"))
+    return excerpts(shop, [path for path in paths if path.stem in PLACES], "place", 2)

@@ -34,7 +34,7 @@ ACTORS = Source(
     "Super Dialogue Audio Pack, by Dillon Becker",
 )
 EFFECTS_FONT = Package("fluid-soundfont-gs", "3.1-5.3", "MIT", "FluidR3, by Frank Wen")
-SONGS, LAUGHS, AUDIENCES = 300, 160, 110
+SONGS, LAUGHS, AUDIENCES, SOLOS = 300, 160, 110, 160
 STEP_S, HOP = 0.01, RATE // 100
 SECONDS = 7
 
@@ -169,10 +169,23 @@ def other(shop: Workshop) -> Iterator[Entry]:
     for number in range(AUDIENCES):
         yield shop.entry(_audience(laughs, rng), f"other/audience-{number // 4}", number)
     yield from _sampled(shop)
+    yield from _cries(shop)
+
+
+def _cries(shop: Workshop) -> Iterator[Entry]:
     for path in sorted(noise.EFFECTS.folder(shop.copies).glob("sounds/*laugh*.ogg")):
         yield Entry(path, f"other/{path.stem}")
     for path in sorted(ACTORS.folder(shop.copies).glob("tortoise/voices/sdap_*/extra/d*.wav")):
         yield Entry(path, f"other/{path.parent.parent.name}")
+
+
+def solo(shop: Workshop) -> Iterator[Entry]:
+    """One dry voice that sings, laughs or cries out, which a restorer must not take for noise."""
+    talk, rng = _talk(shop), np.random.default_rng(2)
+    for number in range(SOLOS):
+        make = _laugh if number % 2 else _song
+        yield shop.entry(make(talk, rng), f"solo/{number // 4}", number)
+    yield from _cries(shop)
 
 
 def acted(shop: Workshop) -> Iterator[Entry]:

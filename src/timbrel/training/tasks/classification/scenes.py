@@ -17,6 +17,7 @@ from timbrel.training.tasks.restoration.talk import whispered
 
 STEP = FRAMES * HOP
 RECORDED = ("music", "singing", "other")  # the labels that need clips of their own
+SPED_UP = 0.25  # the share of those clips that may be played far higher and faster
 # The share of scenes with each, beside or in the place of speech.
 SHARES = {
     "none": 0.34,
@@ -95,7 +96,8 @@ class Composer:
 
     def _recorded(self, label: str, region: np.ndarray, gain: np.float32) -> np.ndarray:
         rng = self._rng
-        sound = self._sources[label].draw_looped(rng, self._length, log_uniform(rng, 0.75, 1.35))
+        fastest = 3.2 if rng.random() < SPED_UP else 1.35
+        sound = self._sources[label].draw_looped(rng, self._length, log_uniform(rng, 0.75, fastest))
         sound = filters.eq(sound, RATE, rng, 4) * self._gate(region)
         self._labels[label] |= _widened(self._active(sound, 28), 3) & region
         return sound * (gain * LEVEL / max(active_rms(sound), 1e-3))
