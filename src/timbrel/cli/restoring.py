@@ -31,6 +31,9 @@ def restore(
     fix: Annotated[
         list[str] | None, Option(help="Only these repairs: hum, whistle, clicks, noise, polarity.")
     ] = None,
+    rate: Annotated[
+        int | None, Option(help="The output's, in Hz. At 48000, speech gets its full band.")
+    ] = None,
     report: o.Report = None,
     model: o.Model = None,
     threads: o.Threads = None,
@@ -48,7 +51,8 @@ def restore(
     from timbrel.jobs.restoring import Restore
     from timbrel.runtime.restoration.options import Options, checked_repairs
 
-    options = Options(float(strength), isolate, conservative, checked_repairs(fix) if fix else None)
+    repairs = checked_repairs(fix) if fix else None
+    options = Options(float(strength), isolate, conservative, repairs, rate)
     job = Restore(options=options, model=model, threads=threads, device=device, salvage=salvage)
     process(job, inputs, output, format_name, overwrite, scheduler, quiet, report)
 

@@ -25,6 +25,21 @@ class Framer:
         return held[..., : (frames - 1) * hop + size] if frames else None
 
 
+class Unframer:
+    """Joins the inverse transforms of a `Framer`'s spans, less the lead-in of its first frame."""
+
+    def __init__(self, size: int) -> None:
+        self._overlap = self._unwanted = size - size // OVERLAP
+        self._tail: np.ndarray | int = 0
+
+    def __call__(self, span: np.ndarray) -> np.ndarray:
+        """(..., samples), changed in place -> those that no later span adds to."""
+        span[..., : self._overlap] += self._tail
+        done, self._tail = np.split(span, [-self._overlap], axis=-1)
+        skipped, self._unwanted = self._unwanted, max(0, self._unwanted - done.shape[-1])
+        return done[..., skipped:]
+
+
 def reflected(blocks: Iterable[np.ndarray], pad: int) -> Iterator[np.ndarray]:
     """Mono blocks with `pad` samples mirrored at each end, and more if that makes no frame."""
     held, before = np.zeros(0, np.float32), pad

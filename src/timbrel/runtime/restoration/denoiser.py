@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from timbrel.audio.resample import resampled
-from timbrel.dsp.framing import Framer
+from timbrel.dsp.framing import Framer, Unframer
 from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.stft import OVERLAP, istft, stft, without_dc
 from timbrel.runtime.diagnostics.steps import window_size
@@ -28,13 +28,12 @@ class Profile(NamedTuple):
 
 
 @cache
-def _beyond(own_rate: int, rate: int) -> np.ndarray:
-    """(bins,): the share of each that a trip to the models' rate and back loses."""
-    size = window_size(rate)
-    impulse = np.zeros((1, 4 * size), np.float32)
-    impulse[0, 2 * size] = 1
+def beyond(own_rate: int, rate: int, size: int) -> np.ndarray:
+    """(size / 2 + 1,): the share of each bin that a trip to the models' rate and back loses."""
+    impulse = np.zeros((1, 16 * size), np.float32)
+    impulse[0, 8 * size] = 1
     back = resampled(resampled([impulse], rate, own_rate, 1), own_rate, rate, 1)
-    return (1 - abs(np.fft.rfft(np.concatenate(list(back), 1)[0], 4 * size))[::4]).astype("f4")
+    return (1 - abs(np.fft.rfft(np.concatenate(list(back), 1)[0], 16 * size))[::16]).astype("f4")
 
 
 def _summed(rows: np.ndarray, count: int, axis: int) -> np.ndarray:
@@ -59,13 +58,12 @@ class Denoiser:
         profile: Callable[[int], Profile],
     ) -> None:
         self._rate, self._strength, self._profile = rate, strength, profile
-        self._treble = _beyond(own_rate, rate) if rate > own_rate else None
         size = self._size = window_size(rate)
+        self._treble = beyond(own_rate, rate, size) if rate > own_rate else None
         self._hop, self._hz = size // OVERLAP, np.linspace(0, rate / 2, size // 2 + 1)
-        self._framer, self._frames = Framer(size), 0
+        self._framer, self._unframer, self._frames = Framer(size), Unframer(size), 0
         self._power = np.zeros((channels, FRAMES - 1, len(self._hz)), np.float32)
-        self._tail = np.zeros((2, channels, size - self._hop), np.float32)
-        self._unwanted, self._end = size - self._hop, np.zeros((channels, 0), np.float32)
+        self._end = np.zeros((channels, 0), np.float32)
         self._thresholds: tuple[Profile, np.ndarray, np.ndarray] | None = None
         self.lag_s = size / rate
 
@@ -77,7 +75,7 @@ class Denoiser:
         if last:
             block = np.concatenate([block, self._end.repeat(self._size, axis=1)], axis=1)
         if (span := self._framer(block)) is None:
-            return self._tail[..., :0]
+            return np.zeros((2, len(block), 0), np.float32)
         hop = self._hop
         count = span.shape[1] // hop - OVERLAP + 1
         periods = ((self._frames + np.arange(count)) * hop / self._rate / PERIOD_S).astype(int)
@@ -87,9 +85,7 @@ class Denoiser:
             for first, stop in pairwise(edges)
         ]
         self._frames += count
-        samples = np.concatenate(parts, axis=2)[..., self._unwanted :]
-        self._unwanted = max(0, self._unwanted - count * hop)
-        return samples
+        return np.concatenate(parts, axis=2)
 
     def _limits(self, profile: Profile) -> tuple[np.ndarray, np.ndarray]:
         """For each channel and bin: the summed power that is noise, and the least gain."""
@@ -119,7 +115,4 @@ class Denoiser:
         samples[0] = istft(spectrum)
         if self._treble is not None:
             samples[1] = istft(spectrum * self._treble)
-        held = self._tail.shape[2]
-        samples[..., :held] += self._tail
-        self._tail = samples[..., -held:]
-        return samples[..., :-held]
+        return self._unframer(samples)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from timbrel.errors import TimbrelError
 
 REPAIRS = ("hum", "whistle", "clicks", "noise", "polarity")
+RATES = range(8000, 192001)
 _OTHER_NAMES = {"buzz": "hum", "whine": "whistle", "whistles": "whistle", "hiss": "noise"}
 _OTHER_NAMES |= {"click": "clicks", "crackle": "clicks"}
 
@@ -26,10 +27,15 @@ class Options:
     isolate: bool = False  # removes music and all else that is not speech
     conservative: bool = False  # only takes away
     fix: tuple[str, ...] | None = None  # only these repairs, and no network
+    rate: int | None = None  # the output's
 
     def __post_init__(self) -> None:
         if not 0 <= self.strength <= 1:
             raise TimbrelError(f"the strength must be from 0 to 1, not {self.strength}")
+        if self.rate is not None and self.rate not in RATES:
+            raise TimbrelError(
+                f"the rate must be from {RATES[0]} to {RATES[-1]} Hz, such as 48000, not {self.rate}"
+            )
         if self.fix and self.isolate:
             raise TimbrelError("--fix makes only the repairs that it names, so it cannot --isolate")
 

@@ -28,7 +28,7 @@ class Restorer:
     """Restores speech, by a `strength` from 0 (untouched) to 1, and keeps music.
 
     With `isolate` it keeps only speech. With `conservative` it only takes away. With `fix` it makes
-    only those repairs. One restorer may serve several threads at once.
+    only those repairs. `rate` is the output's. One restorer may serve several threads at once.
     """
 
     def __init__(
@@ -41,9 +41,10 @@ class Restorer:
         isolate: bool = False,
         conservative: bool = False,
         fix: Iterable[str] | str | None = None,
+        rate: int | None = None,
     ) -> None:
         repairs = None if fix is None else checked_repairs(fix)
-        self.options = Options(float(strength), isolate, conservative, repairs)
+        self.options = Options(float(strength), isolate, conservative, repairs, rate)
         self.bundle, workers = open_bundle(model, "restorer"), Workers(threads)
         self.networks = Networks(
             Session(self.bundle, device=device, threads=workers.count),
@@ -52,7 +53,7 @@ class Restorer:
         )
 
     def output_rate(self, rate: int) -> int:
-        return rate if self.options.fix else max(rate, self.networks.rate)
+        return int(self.options.rate or max(rate, 0 if self.options.fix else self.networks.rate))
 
     def stream(
         self, rate: int, channels: int = 1, diagnosis: Diagnosis | None = None
@@ -91,17 +92,14 @@ class RestorerStream:
     ) -> None:
         check_layout(rate, channels)
         options, self._channels = restorer.options, channels
-        self.rate = restorer.output_rate(rate)
-        self.piece = PIECE_S * min(rate, 2 * restorer.networks.rate) // channels
+        self.rate, own = restorer.output_rate(rate), restorer.networks.rate
+        self.piece = PIECE_S * rate * 2 * own // max(rate, self.rate, 2 * own) // channels
         guides: list[Guide]
         self._repairs: list[Repairs | None]
         if diagnosis:
             if (diagnosis.rate, diagnosis.channels.count) != (rate, channels):
                 raise TimbrelError("the diagnosis is of audio with another rate or other channels")
-            guides = [
-                Diagnosed(track, rate, restorer.networks.rate, options)
-                for track in diagnosis.tracks
-            ]
+            guides = [Diagnosed(track, rate, own, options) for track in diagnosis.tracks]
             self._repairs = [Repairs(track, rate, options) for track in diagnosis.tracks]
         elif options.fix:
             raise TimbrelError("a stream that makes only some repairs needs a diagnosis")

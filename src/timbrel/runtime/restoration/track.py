@@ -13,6 +13,7 @@ from timbrel.runtime.restoration.denoiser import Denoiser
 from timbrel.runtime.restoration.guides import Guide
 from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.restoration.remaster import EDGE, Remaster
+from timbrel.runtime.restoration.widener import Widener
 
 
 class Networks(NamedTuple):
@@ -63,38 +64,50 @@ class TrackStream:
     ) -> None:
         self._rate, self._output_rate = rate, output_rate = rates
         self._guide = guide
-        self._remade = None
+        self._remade = self._widener = None
         if not guide.settled or guide.shares[:, 1].any():
             remaster = Remaster(*networks, options, guide.level, live)
             self._remade = _Remade(remaster, (rate, networks.rate, output_rate), channels)
+            if output_rate > networks.rate and not options.conservative:
+                self._widener = Widener(output_rate, channels, networks.rate, options.strength)
         self._up = Resampler(rate, output_rate, channels)
         strength = options.strength * options.repairs("noise")
         self._denoiser = Denoiser(output_rate, channels, networks.rate, strength, guide.profile)
         self._left = 1 - options.strength  # of a sound that is left out
-        self._gentle = np.zeros((2, channels, 0), np.float32)
+        self._gentle = self._treble = self._speech = np.zeros((channels, 0), np.float32)
         self._made = np.zeros((channels + 1, 0), np.float32)
         self._taken = self._given = 0
 
     @property
     def lag_s(self) -> float:
         gentle = self._denoiser.lag_s + longest_delay(self._rate, self._output_rate)
-        return max(self._remade.lag_s if self._remade else 0, gentle, self._guide.lag_s)
+        speech = sum(each.lag_s for each in (self._remade, self._widener) if each)
+        return max(speech, gentle, self._guide.lag_s)
 
     def push(self, block: np.ndarray, last: bool) -> np.ndarray:
         self._taken += block.shape[1]
         self._guide.push(block, last)
-        gentle = self._denoiser.push(self._up.push(block, last), last)
-        self._gentle = np.concatenate([self._gentle, gentle], axis=2)
+        gentle, treble = self._denoiser.push(self._up.push(block, last), last)
+        self._gentle = np.concatenate([self._gentle, gentle], axis=1)
         ready = min(
-            round(self._taken * self._output_rate / self._rate) - self._given, self._gentle.shape[2]
+            round(self._taken * self._output_rate / self._rate) - self._given, self._gentle.shape[1]
         )
         if self._remade:
-            self._made = np.concatenate([self._made, self._remade.push(block, last)], axis=1)
-            ready = min(ready, self._made.shape[1])
+            speech = self._full_band(self._remade.push(block, last), treble, last)
+            self._speech = np.concatenate([self._speech, speech], axis=1)
+            ready = min(ready, self._speech.shape[1])
         if not self._guide.settled:
             decided = self._guide.first_step + len(self._guide.shares) - 1
             ready = min(ready, max(0, int(decided * STEP_S * self._output_rate) - self._given))
         return self._mixed(ready)
+
+    def _full_band(self, made: np.ndarray, treble: np.ndarray, last: bool) -> np.ndarray:
+        """The input's treble is turned down as the bands below it were, and any lack is made up."""
+        made, treble = np.hstack([self._made, made]), np.hstack([self._treble, treble])
+        count = min(made.shape[1], treble.shape[1])
+        self._made, self._treble = made[:, count:], treble[:, count:]
+        speech = made[:-1, :count] + made[-1:, :count] * treble[:, :count]
+        return self._widener.push(speech, last) if self._widener else speech
 
     def _shares(self, count: int) -> list[np.ndarray]:
         """Those of the gentle and the network's samples; each (count,), or (1,) if it is steady."""
@@ -110,11 +123,9 @@ class TrackStream:
         return [np.interp(steps, np.arange(len(rows)), each).astype("f4") for each in rows.T]
 
     def _mixed(self, count: int) -> np.ndarray:
-        (whole, treble), self._gentle = self._gentle[..., :count], self._gentle[..., count:]
-        made, self._made = self._made[:, :count], self._made[:, count:]
+        whole, self._gentle = np.split(self._gentle, [count], axis=1)
+        speech, self._speech = np.split(self._speech, [count], axis=1)
         gentle, network = self._shares(count)
         self._given += count
         samples = (gentle + self._left * (1 - gentle - network)) * whole
-        if self._remade:  # the treble is turned down as the bands below it were
-            samples += network * (made[:-1] + made[-1:] * treble)
-        return samples
+        return samples + network * speech if self._remade else samples
