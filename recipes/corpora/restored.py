@@ -1,6 +1,6 @@
 """Real speakers as a restorer's targets: their recordings, restored by the best model so far.
 
-Only the speakers who then sound clean are kept.
+Only the speakers who then sound clean are kept. The few who already do are left as recorded.
 """
 
 from collections.abc import Iterator
@@ -20,27 +20,30 @@ from timbrel.runtime.restoration.restorer import Restorer
 from timbrel.training.data.corpus import RATE, Clip, Corpus
 from timbrel.training.data.prepare import Entry
 
-SECONDS_EACH = 45
-LEAST_RANGE_DB = 42  # between the speech and its pauses; a noisier recording is not worth trying
-LEAST_MOS = 4.3
+SOURCES = librispeech.train, librivox.train, speechocean.train, common_voice.train
+RESTORED_S, RECORDED_S = 60, 300  # the most of one speaker
+LEAST_RANGE_DB = 40  # between the speech and its pauses; a noisier recording is not worth trying
+HOPELESS_MOS, LEAST_MOS, DRY_MOS = 3.6, 4.35, 4.55
 
 
 def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
-    """Each speaker's first clip, and up to SECONDS_EACH of their speech."""
+    """Each speaker's first clip, and up to RECORDED_S of their speech."""
     for _, own in groupby(corpus.index.clips, lambda clip: clip.speaker):
-        clips = list(own)[:12]
+        clips = list(own)
         pieces = [corpus.samples(clip, 0, clip.length) for clip in clips]
         if np.ptp(np.quantile(levels_db(pieces[0]), [0.05, 0.95])) >= LEAST_RANGE_DB:
-            yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: SECONDS_EACH * RATE]
+            yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: RECORDED_S * RATE]
 
 
 def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
     restorer = Restorer(model, shop.threads, isolate=True)
-    for build in (librispeech.train, librivox.train, speechocean.train, common_voice.train):
+    for build in SOURCES:
         corpus = Corpus(shop.corpus(build))
         for clip, samples in _speakers(corpus):
-            clean = restorer(Audio(samples, RATE)).samples
-            # Above the recording's own band, the model would learn only its own guess.
-            clean = shape(clean, RATE, partial(np.greater, clip.bandwidth_hz))
-            if mos(clean) >= LEAST_MOS:
-                yield shop.entry(clean, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)
+            if HOPELESS_MOS <= (score := mos(samples)) < DRY_MOS:
+                samples = restorer(Audio(samples[: RESTORED_S * RATE], RATE)).samples
+                score = mos(samples)
+            if score >= LEAST_MOS:
+                # Above the recording's own band, the model would learn only its own guess.
+                samples = shape(samples, RATE, partial(np.greater, clip.bandwidth_hz))
+                yield shop.entry(samples, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)

@@ -33,9 +33,7 @@ class Options:
         if not 0 <= self.strength <= 1:
             raise TimbrelError(f"the strength must be from 0 to 1, not {self.strength}")
         if self.rate is not None and self.rate not in RATES:
-            raise TimbrelError(
-                f"the rate must be from {RATES[0]} to {RATES[-1]} Hz, such as 48000, not {self.rate}"
-            )
+            raise TimbrelError(f"the rate must be {RATES[0]} to {RATES[-1]} Hz, not {self.rate}")
         if self.fix and self.isolate:
             raise TimbrelError("--fix makes only the repairs that it names, so it cannot --isolate")
 
