@@ -84,6 +84,7 @@ def new_vocoder(monkeypatch):
 
     def ship():
         shipped = shutil.copytree(bundle.SHIPPED / "vocoder", Path("shipped/vocoder").absolute())
+        shutil.copytree(bundle.SHIPPED / "classifier", "shipped/classifier")
         content = bytearray((shipped / bundle.WEIGHTS).read_bytes())
         content[-4000:] = np.full(2000, 0.1, "<f2").tobytes()
         (shipped / bundle.WEIGHTS).write_bytes(content)

@@ -229,3 +229,12 @@ def test_a_run_as_init_hands_on_its_discriminator(corpus, tmp_path):
     recipe = recipe.model_copy(update={"adversarial": later, "seed": 9})
     second = train(recipe, [corpus], tmp_path / "second", init=str(first), budget=Budget(1))
     torch.testing.assert_close(second.discriminator.module.state_dict(), taught.module.state_dict())
+
+
+def test_fine_tuning_takes_the_size_of_the_restorer_that_it_starts_from(corpus, tmp_path):
+    small = load_recipe(tiny("restorer", tmp_path))
+    train(small, [corpus], tmp_path / "first", budget=Budget(1), hardware=CPU)
+    recipe = load_recipe("restorer-finetune").model_copy(update={"data": small.data})
+    for steps, init in ((1, str(tmp_path / "first")), (2, None)):
+        trainer = train(recipe, [corpus], tmp_path / "second", init=init, budget=Budget(steps))
+        assert (trainer.step, trainer.recipe.network) == (steps, small.network)

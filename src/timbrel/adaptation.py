@@ -119,8 +119,6 @@ def adapt(
     start, recipe = bundle.open_bundle(model, "restorer"), load_recipe("restorer-dual")
     if start.manifest.network["kind"] != recipe.network.kind:
         raise TimbrelError("adapt takes compact restorers; use `timbrel train` for the paper's")
-    network = recipe.network.model_validate(start.manifest.network | {"channel": True})
-    recipe = recipe.model_copy(update={"network": network})
     places = [archive] if isinstance(archive, str | Path) else archive
     assert isinstance(places, Sequence)
 

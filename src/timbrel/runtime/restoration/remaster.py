@@ -34,7 +34,7 @@ from timbrel.runtime.vocoding.synthesis import (
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
-NEAR = 10  # frames to either side over which the input's state is judged
+NEAR = Context(12, 1)  # the frames over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
 MASK_FLOOR = 0.1  # the least gain where nothing is made anew
@@ -65,7 +65,7 @@ class Remaster:
         if analysis.manifest.network.get("source_filter"):
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
         remaking: list[Stage] = [
-            Overlapped(_trust, predicted, Context(NEAR, NEAR), workers),
+            Overlapped(_trust, predicted, NEAR, workers),
             partial(_decide, spec=self._spec, strength=strength),
             vocoder.stage(workers, live),
             Clock(),
@@ -137,9 +137,9 @@ def _trust(frames: Frames) -> Frames:
     """
     log_mel = frames["log_mel"] + frames["level"]
     loudness = np.exp(0.5 * np.minimum(log_mel, frames["source"]))  # a lost band does not count
-    window = np.hanning(2 * NEAR + 3)[1:-1]
+    window = np.linspace(1, 0, NEAR.lookahead + NEAR.left_context + 2)[:-1]
     sound, total = (
-        np.convolve(each.sum(axis=1), window)[NEAR:-NEAR]
+        np.convolve(each.sum(axis=1), window)[NEAR.lookahead : -NEAR.left_context]
         for each in (loudness * frames["coherence"], loudness)
     )
     keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]

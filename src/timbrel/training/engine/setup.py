@@ -10,9 +10,10 @@ from timbrel import __version__
 from timbrel.documents import validate
 from timbrel.errors import TimbrelError
 from timbrel.training.checkpoints.checkpoint import load_checkpoint
+from timbrel.training.checkpoints.weights import starting_point
 from timbrel.training.data.corpus import Corpus
 from timbrel.training.data.sampler import Clips, Data, Sampler, Split, clips_of, split
-from timbrel.training.recipe import Recipe
+from timbrel.training.recipe import Recipe, load_recipe
 from timbrel.training.tasks.base import Task
 from timbrel.training.tasks.registry import build_task
 
@@ -50,6 +51,18 @@ def _for_corpora(recipe: Recipe, corpora: Sequence[Corpus], init: str | None) ->
 
         return with_voices(recipe, corpora, init)
     return recipe
+
+
+def _sized(recipe: Recipe, init: str | None, saved: dict[str, Any] | None) -> Recipe:
+    """A restorer of the default size takes that of the run or the model which it goes on from."""
+    default, own = load_recipe("restorer").network, recipe.network.model_dump()
+    if not (saved or init) or own | {"channel": False} != default.model_dump():
+        return recipe
+    earlier = saved["recipe"]["network"] if saved else starting_point(str(init))[1]
+    if earlier.get("kind") != default.kind:
+        return recipe
+    network = default.model_validate(earlier | {"channel": own["channel"]})
+    return recipe.model_copy(update={"network": network})
 
 
 def _gist(recipe: Recipe) -> object:
@@ -92,7 +105,7 @@ def set_up(
     """A folder that is neither empty nor this same run is an error."""
     begun = run.exists() and not all(path.name.startswith(".") for path in run.iterdir())
     saved = load_checkpoint(run) if begun else None
-    task = build_task(_for_corpora(recipe, corpora.data, init), on_note)
+    task = build_task(_for_corpora(_sized(recipe, init, saved), corpora.data, init), on_note)
     identity: dict[str, Any] = {"init": init and Path(init).name, "version": __version__}
     identity |= {key: list(map(_describe, each)) for key, each in corpora._asdict().items()}
     if saved:
