@@ -51,6 +51,34 @@ def test_content_above_12_khz_is_kept_with_speech_and_dropped_with_noise(restore
     assert band_db(pause, 48000, 13e3, 2e4) < band_db(hissy[-4800:], 48000, 13e3, 2e4) - 15
 
 
+@pytest.mark.parametrize(("given", "wanted"), [(24000, 48000), (16000, 44100), (48000, None)])
+def test_missing_band_above_12_khz_is_made_and_follows_the_sibilants(speech, given, wanted):
+    restored = timbrel.Restorer(rate=wanted)(at_rate(speech, given))
+    samples, rate = restored.samples, restored.rate
+    assert rate == (wanted or given) and restored.duration == pytest.approx(speech.duration, 1e-4)
+    below, above = (band_db(samples, rate, *hz) for hz in ((8e3, 11e3), (13e3, 16e3)))
+    assert below - 15 < above < below
+    envelopes = [
+        np.log(shape(samples, rate, band)[: 4 * rate].reshape(200, -1).std(axis=1) + 1e-6)
+        for band in (lambda hz: (hz > 8e3) & (hz < 11e3), lambda hz: hz > 13e3)
+    ]
+    assert np.corrcoef(envelopes)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("options", [{"conservative": True}, {"fix": "noise"}, {"strength": 0}])
+def test_no_band_is_made_where_nothing_may_be(speech, options):
+    samples = timbrel.Restorer(rate=48000, **options)(speech).samples
+    assert band_db(samples, 48000, 13e3, 2e4) < band_db(samples, 48000, 8e3, 11e3) - 50
+
+
+def test_rate_may_be_lower_but_not_absurd(restorer, phrase):
+    narrow = timbrel.Restorer(rate=16000)(phrase)
+    assert narrow.rate == 16000
+    assert snr(narrow.samples, at_rate(restorer(phrase), 16000).samples) > 40
+    with pytest.raises(timbrel.TimbrelError, match="8000 to 192000 Hz, not 48"):
+        timbrel.Restorer(rate=48)
+
+
 @pytest.mark.parametrize("rate", [8000, 11025, 22050, 24000, 44100, 96000, 192000])
 def test_any_rate_keeps_its_duration_and_timing(restorer, phrase, rate):
     given = at_rate(phrase, rate)
