@@ -13,32 +13,34 @@ from timbrel.dsp.framing import windows
 from timbrel.dsp.timeline import LABELS, STEP_S
 from timbrel.runtime.diagnostics.diagnosis import Kind, Span
 
-# For each label: the strict and the lenient bias of its logits, the evidence for a change, and
-# what the strict bias loses while someone speaks, since damaged speech passes for many things.
+# For each label: the strict and the lenient bias of its logits; what each of those loses while
+# someone speaks, since damaged speech passes for many things; and the evidence for a change.
 _RULES = {
-    "speech": (1.5, 1.5, 4, 0),
-    "music": (-0.7, 1.5, 10, 2.5),
-    "singing": (1.5, 4, 8, 1.5),
-    "other": (2.8, 3.5, 4, 3),
-    "overlap": (-1, 2, 6, 0),
-    "whisper": (1.5, 3, 4, 0),
+    "speech": (1.5, 1.5, 0, 0, 4),
+    "music": (-0.7, 1.5, 2, 0, 12),
+    "singing": (1.5, 4, 1.5, 0, 8),
+    "other": (2.8, 3.5, 3, 1.5, 5),
+    "overlap": (0, 2, 0, 0, 4),
+    "whisper": (1.5, 3, 0, 0, 4),
 }
-BIASES, (COST, DOUBT) = np.split(np.transpose([_RULES[label] for label in LABELS]), [2])
+BIASES, DOUBTS, (COST,) = np.split(np.transpose([_RULES[label] for label in LABELS]), [2, 4])
 SUREST = 4  # no one step counts for more
 PRECEDENCE: tuple[Kind, ...] = ("singing", "music", "other", "overlap", "whisper", "speech")
 MARGIN = 2  # steps added to each end of any sound
 
 
 class Evidence:
-    """The forward pass: (steps, labels) logits -> (steps, 2, labels), each label's leads."""
+    """The forward pass: (steps, labels) logits -> (steps, 2, labels), each label's leads.
+
+    A sound needs as much evidence at a recording's start as anywhere else.
+    """
 
     def __init__(self) -> None:
-        self._lead = np.zeros(BIASES.shape)
+        self._lead = np.stack([-COST * (np.array(LABELS) != "speech"), 0 * COST])
 
     def __call__(self, logits: np.ndarray) -> np.ndarray:
-        leads = logits[:, None] + BIASES
-        leads[:, 0] -= DOUBT * (logits[:, LABELS.index("speech"), None] / 2).clip(0, 1)
-        leads = leads.clip(-SUREST, SUREST)
+        speaking = (logits[:, LABELS.index("speech"), None, None] / 2).clip(0, 1)
+        leads = (logits[:, None] + BIASES - DOUBTS * speaking).clip(-SUREST, SUREST)
         for lead in leads:
             lead += np.minimum(np.maximum(self._lead, -COST), COST)
             self._lead = lead
