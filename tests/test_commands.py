@@ -117,6 +117,17 @@ def test_dask_cluster_does_the_same_work(cli, archive):
     gc.collect()  # what Dask logs of its dropped futures must not reach a later test
 
 
+def test_dask_cluster_with_no_workers_is_an_error(cli, archive, monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("timbrel.jobs.batch.PATIENCE_S", 2)
+    settings = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, processes=False, **settings) as cluster:
+        ran = cli("mel", "tapes", "-o", "out", "--scheduler", cluster.scheduler_address)
+    assert ran.code == 1 and "has no workers" in ran.err
+    gc.collect()
+
+
 def test_pipe_gives_sound_before_its_input_ends(speech, restorer, tmp_path):
     wav = bytearray(encoded(speech.samples, 24000, "wav", "pcm_s16le"))
     at = wav.index(b"data") + 4

@@ -90,3 +90,19 @@ def test_degrade_command_takes_faults_as_people_type_them(cli, phrase):
     cli("degrade", "a.wav", "--fault", "paper-clipped", "--fault", "hiss", "-o", "c.wav")
     assert np.array_equal(timbrel.load("b.wav").samples, timbrel.load("c.wav").samples)
     assert cli("degrade", "a.wav", "--fault", "wow", "-o", "d.wav").failed_with("'wow'", "hiss")
+
+
+def test_long_recording_is_degraded_in_sections_with_no_seam(speech, monkeypatch):
+    whole = timbrel.degrade(speech, "muffle", seed=1).samples
+    monkeypatch.setattr("timbrel.degradations.named.SECTION_SAMPLES", 50000)
+    pieced = timbrel.degrade(speech, "muffle", seed=1).samples
+    assert pieced.shape == whole.shape and abs(pieced - whole).max() < 0.02 * abs(whole).max()
+
+
+@pytest.mark.parametrize("has_treble", [True, False])
+def test_transfer_passes_treble_only_if_the_old_recording_has_some(speech, has_treble):
+    wide = timbrel.Restorer(rate=48000)(speech)
+    like = wide if has_treble else at_rate(speech, 48000)
+    aged = timbrel.Transfer(like)(wide).samples
+    change = band_db(aged, 48000, 13e3, 16e3) - band_db(wide.samples, 48000, 13e3, 16e3)
+    assert abs(change) < 6 if has_treble else change < -30

@@ -148,12 +148,13 @@ def test_video_keeps_its_picture_and_its_sync(cli, phrase, suffix, delay_s):
 def test_nothing_is_overwritten_unasked(cli, phrase, tmp_path):
     phrase.save("in.wav")
     before = (tmp_path / "in.wav").read_bytes()
-    assert cli("restore", "in.wav", "-o", "in.wav").failed_with("--overwrite")
+    phrase.save("out.wav")
+    assert cli("restore", "in.wav", "-o", "out.wav").failed_with("--overwrite")
     with pytest.raises(TimbrelError, match="overwrite=True"):
         phrase.save("in.wav")
     assert (tmp_path / "in.wav").read_bytes() == before
-    assert cli("restore", "in.wav", "-o", "in.wav", "--overwrite").code == 0
-    assert "Restored" in timbrel.load("in.wav").details.tags["comment"]
+    assert cli("restore", "in.wav", "-o", "out.wav", "--overwrite").code == 0
+    assert "Restored" in timbrel.load("out.wav").details.tags["comment"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
@@ -191,4 +192,4 @@ def test_tag_that_is_not_utf8_does_not_stop_a_file(tmp_path, suffix):
     path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
     timbrel.load(path).save(tmp_path / f"new.{suffix}")
     title = timbrel.load(tmp_path / f"new.{suffix}").details.tags["title"]
-    assert title.startswith("caf") and title.endswith(" noir") and title.isprintable()
+    assert title == "café noir"

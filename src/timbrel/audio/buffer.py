@@ -1,5 +1,6 @@
 """Audio held in memory."""
 
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -41,8 +42,7 @@ class Audio:
         if array.ndim == 2 and array.shape[1] <= MAX_CHANNELS < array.shape[0]:
             array = array.T
         self.samples = array[0] if array.ndim == 2 and len(array) == 1 else array
-        check_layout(rate, self.channels)
-        self.rate = int(rate)
+        self.rate = check_layout(rate, self.channels)
         self.details = details or Details()
 
     @classmethod
@@ -66,17 +66,28 @@ class Audio:
         """Write the format that the name's suffix says."""
         refuse_existing(Path(path), overwrite, "pass overwrite=True")
         with about(path):
-            write_audio(Path(path), self.blocks(), self.rate, self.channels, self.details)
+            write_audio(
+                Path(path), self.blocks(), self.rate, self.channels, self.details, overwrite
+            )
 
     def __repr__(self) -> str:
         return f"<Audio: {self.duration:.2f} s, {self.rate} Hz, {self.channels} channel(s)>"
 
 
-def load(path: PathLike, *, salvage: bool = False) -> Audio:
-    """Read the first audio track of any audio or video file."""
+def load(path: PathLike, *, salvage: bool = False, track: int = 1) -> Audio:
+    """Read one audio track, counted from 1, of any audio or video file."""
     with about(path):
-        file = AudioFile(Path(path), salvage)
+        file = AudioFile(Path(path), salvage, track)
         audio = Audio.of_blocks(file.blocks(), file.rate, file.details)
     if file.loss:
         warnings.warn(f"{path}: {file.loss}", stacklevel=2)
     return audio
+
+
+def as_audio(given: Audio | PathLike) -> Audio:
+    if isinstance(given, str | os.PathLike):
+        return load(given)
+    if not isinstance(given, Audio):
+        kind = type(given).__name__
+        raise TimbrelError(f"give a file's name or timbrel.Audio(samples, rate), not a bare {kind}")
+    return given

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, BinaryIO
+from typing import Any
+
+from timbrel.audio.riff import Chunk, packed
 
 
 def _starts(chapters: Sequence[Any], per_second: int) -> list[tuple[int, str]]:
@@ -21,20 +23,10 @@ def vorbis_comments(chapters: Sequence[Any]) -> dict[str, str]:
     return tags
 
 
-def _chunk(name: bytes, content: bytes) -> bytes:
-    return name + struct.pack("<I", len(content)) + content + b"\0" * (len(content) % 2)
-
-
-def append_cues(wav: BinaryIO, chapters: Sequence[Any], rate: int) -> None:
-    """Add chapters to a finished WAV file, open for update, as labelled cue points."""
+def cue_chunks(chapters: Sequence[Any], rate: int) -> list[Chunk]:
+    """The labelled cue points that hold chapters in WAV."""
     points, labels = struct.pack("<I", len(chapters)), b"adtl"
     for number, (sample, title) in enumerate(_starts(chapters, rate), 1):
         points += struct.pack("<II4sIII", number, sample, b"data", 0, 0, sample)
-        labels += _chunk(b"labl", struct.pack("<I", number) + title.encode() + b"\0")
-    wav.seek(0, 2)
-    wav.write(_chunk(b"cue ", points) + _chunk(b"LIST", labels))
-    size = wav.tell() - 8
-    wav.seek(0)
-    place, width = (4, 4) if wav.read(4) == b"RIFF" else (20, 8)  # RF64 has it further on
-    wav.seek(place)
-    wav.write(size.to_bytes(width, "little"))
+        labels += packed(b"labl", struct.pack("<I", number) + title.encode() + b"\0")
+    return [(b"cue ", points), (b"LIST", labels)] if chapters else []

@@ -7,6 +7,13 @@ import av
 from timbrel.audio.source import Depth
 from timbrel.errors import TimbrelError
 
+_USUAL_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
+# Those that come back from a lossy codec with each channel in its place.
+_LAYOUTS = {
+    "libopus": _USUAL_LAYOUTS,
+    "aac": ("2.1", "3.0", "3.1", "4.0", "quad", "5.0", "5.1", "7.0", "7.1", "7.1(wide)"),
+}
+
 
 @dataclass(frozen=True)
 class Format:
@@ -31,6 +38,22 @@ class Format:
         sample_format = {"16": "s16", "float": "s32" if self.codec == "flac" else "flt"}
         return self.codec.format(kind), sample_format.get(depth, "s32")
 
+    def layout(self, given: str | None, channels: int) -> str:
+        """The loudspeakers to name. Channels that have none are never given the LFE's filter."""
+        unnamed = f"{channels} channels"
+        if channels <= 2:
+            return _USUAL_LAYOUTS[channels - 1]
+        if not self.kbps_per_channel:
+            return given or unnamed
+        # These codecs have one pair of surround speakers, whether at the sides or behind.
+        layout = given.removesuffix("(side)") if given else _USUAL_LAYOUTS[channels - 1]
+        if not given and channels > 5:
+            layout = unnamed
+        if layout not in _LAYOUTS[self.codec]:
+            what = f"the layout {given}" if given else f"{unnamed} that have no layout"
+            raise TimbrelError(f"this format cannot hold {what}; use wav, flac or mkv")
+        return layout
+
     def nearest_rate(self, rate: int) -> int:
         """The lowest rate that the codec has at or above `rate`, else its highest."""
         rates = av.Codec(self.encoding("16")[0], "w").audio_rates or [rate]
@@ -44,10 +67,11 @@ FORMATS = {
     "mp3": Format("mp3", "libmp3lame", 2, 96),
     "ogg": Format("ogg", "libopus", 8, 80),
     "opus": Format("opus", "libopus", 8, 80),
-    "m4a": Format("ipod", "aac", 8, 96),
+    "m4a": Format("mp4", "aac", 8, 96),
     "mp4": Format("mp4", "aac", 8, 96, video=True),
     "mov": Format("mov", "aac", 8, 96, video=True),
     "mkv": Format("matroska", "flac", 8, video=True),
+    "webm": Format("webm", "libopus", 8, 80, video=True),
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from timbrel.audio.resample import resampled
 from timbrel.audio.source import Source
+from timbrel.dsp.channel import active_rms
 
 
 def mixing_weights(source: Source) -> np.ndarray:
@@ -21,6 +22,12 @@ def mixing_weights(source: Source) -> np.ndarray:
     alive = power >= 1e-3 * power[loudest]
     inverted = covariance[loudest] < -0.3 * np.sqrt(power * power[loudest])
     return (np.where(inverted, -1, 1) * alive / alive.sum()).astype(np.float32)
+
+
+def measured(source: Source) -> tuple[float, int]:
+    """The RMS of all that is not a pause, and the length in samples."""
+    sizes = np.array([(active_rms(block), block.shape[1]) for block in source.blocks()])
+    return float(np.average(sizes[:, 0], weights=sizes.prod(axis=1))), int(sizes[:, 1].sum())
 
 
 def mono_blocks(source: Source, rate: int) -> Iterator[np.ndarray]:

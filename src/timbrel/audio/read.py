@@ -1,6 +1,8 @@
-"""Block-wise decoding of any audio or video file, which never loses audio unnoticed."""
+"""Block-wise reading of any audio or video file, which never loses audio unnoticed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -8,124 +10,106 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from timbrel.audio.container import declared_samples, ends_early, open_path, read_details
+from timbrel.audio.container import open_part, open_parts
+from timbrel.audio.decode import Decoding
+from timbrel.audio.details import read_details
+from timbrel.audio.extent import Part
 from timbrel.audio.limits import check_layout
 from timbrel.errors import TimbrelError
+from timbrel.files import access_of
 
 BLOCK = 1 << 17
-SLACK = 2304  # samples by which honest codecs' time stamps and stated lengths can be off
-LONGEST_GAP_S = 600  # a larger jump in the time stamps is taken as a new clock, not as a hole
-_TAGS = (b"ID3", b"TAG", b"APETAGEX")  # they lie between the frames of MP3 files that were joined
 
 
-class Decoder:
-    """One pass over an audio track. Damage is an error, or with `salvage` becomes silence."""
+class Reading:
+    """One pass, at the rate and with the channels of `stream`.
 
-    def __init__(self, container: InputContainer, stream: AudioStream, salvage: bool) -> None:
-        self._container, self._stream, self._salvage = container, stream, salvage
-        self.rate: int = stream.codec_context.rate
-        self.channels: int = stream.codec_context.channels
-        check_layout(self.rate, self.channels)
-        self.details = read_details(container, stream)
-        self.losses: list[str] = []
-        self._declared = declared_samples(container, stream)
+    Damage is an error, or with `salvage` becomes silence.
+    """
+
+    def __init__(self, stream: AudioStream, salvage: bool) -> None:
+        codec, self._salvage = stream.codec_context, salvage
+        self.rate, self.channels = check_layout(codec.rate, codec.channels), codec.channels
+        self._layout = av.AudioLayout(codec.layout.name)
+        self._losses: list[str] = []
         self._count = 0  # samples so far
+        self.start_s: float | None = None  # the first sample's time, on the file's clock
+        self.converted = False  # whether the rate or the channels changed midway
+
+    @property
+    def loss(self) -> str:
+        more = len(self._losses) - 3
+        return "; ".join(self._losses[:3]) + (f"; and {more} more" if more > 0 else "")
 
     def report(self, loss: str) -> None:
+        """Any `{}` stands for the time."""
+        loss = loss.format(f"{self._count / self.rate:.2f} s")
         if not self._salvage:
             raise TimbrelError(f"{loss}; --salvage processes what can be read")
-        self.losses.append(loss)
+        self._losses.append(loss)
 
-    def _now(self) -> str:
-        return f"{self._count / self.rate:.2f} s"
+    def decoded(
+        self, container: InputContainer, stream: AudioStream, part: Part | None = None
+    ) -> Iterator[np.ndarray]:
+        decoding = Decoding(container, stream, part, (self.rate, self._layout), self.report)
+        for piece in decoding.samples():
+            self.start_s = decoding.start_s if self.start_s is None else self.start_s
+            yield piece
+        self.converted |= decoding.converted
 
-    def _frames(self) -> Iterator[av.AudioFrame | None]:
-        """The decoded frames, with None for each packet that fails."""
-        self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
-        try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    yield from self._stream.decode(packet)
-                except av.FFmpegError:
-                    if bytes(packet).startswith(_TAGS):
-                        self._declared = None  # it is then only FFmpeg's guess
-                    else:
-                        yield None
-        except av.FFmpegError:
-            yield None
-
-    def _samples(self) -> Iterator[np.ndarray]:
-        """(channels, samples) pieces, with holes filled so that what follows stays in time."""
-        to_float = av.AudioResampler("flt")
-        failed, due = False, None
-        for frame in self._frames():
-            if frame is None:
-                failed = True
-                continue
-            if (frame.rate, frame.layout.nb_channels) != (self.rate, self.channels):
-                self.report(f"the rate or the channels change at {self._now()}")
-                return
-            start = due if frame.time is None else round(frame.time * self.rate)
-            gap = 0 if start is None or due is None else start - due
-            hole = (0 if failed else SLACK) < gap < LONGEST_GAP_S * self.rate
-            if failed or (hole and self._container.format.name in ("ogg", "flac")):
-                self.report(f"the audio is corrupt at {self._now()}")
-            for done in range(0, gap if hole else 0, BLOCK):
-                yield np.zeros((self.channels, min(BLOCK, gap - done)), np.float32)
-            failed, due = False, None if start is None else start + frame.samples
-            for converted in to_float.resample(frame):
-                yield converted.to_ndarray().reshape(-1, self.channels).T
-        declared = self._declared
-        if declared and self._count < declared - max(SLACK, self.rate // 20):
-            self.report(f"cut short: it holds {self._now()} of {declared / self.rate:.2f} s")
-        elif failed and not declared:
-            self.report(f"cut short or corrupt at {self._now()}")
-
-    def blocks(self, size: int = BLOCK) -> Iterator[np.ndarray]:
+    def blocks(self, pieces: Iterable[np.ndarray], size: int) -> Iterator[np.ndarray]:
         """Yield float32 (channels, samples) blocks of at least `size` samples, but for the last."""
         held: list[np.ndarray] = []
         released = 0
-        for piece in self._samples():
-            if self._count - released >= size:
+        for piece in pieces:
+            if self._count - released >= size and piece.size:
                 yield self._finite(held)
                 held, released = [], self._count
             held.append(piece)
             self._count += piece.shape[1]
         if not self._count:
             raise TimbrelError("the file holds no audio")
-        # AAC pads its last frame, and only the container knows by how much.
-        padding = self._count - (self._declared or self._count)
-        if "mov" in self._container.format.name and 0 < padding < held[-1].shape[1]:
-            held[-1] = held[-1][:, :-padding]
         yield self._finite(held)
 
     def _finite(self, pieces: list[np.ndarray]) -> np.ndarray:
         block = np.concatenate(pieces, axis=1)
         if bad := np.count_nonzero(~np.isfinite(block)):
-            self.report(f"{bad} non-finite samples (NaN or infinity) before {self._now()}")
+            self.report(f"{bad} non-finite samples (NaN or infinity) before {{}}")
             block[~np.isfinite(block)] = 0
         return block
 
 
 class AudioFile:
-    """The first audio track of a file. After a pass with `salvage`, `loss` says what was lost."""
+    """One audio track of a file, counted from 1. `reading` is the latest pass over it."""
 
-    def __init__(self, path: Path, salvage: bool = False) -> None:
-        self.path, self._salvage = path, salvage
-        self.loss = ""
-        with open_path(path) as (container, stream):
-            decoder = Decoder(container, stream, salvage)
-            self.seconds = (container.duration or 0) / av.time_base  # an estimate
-        self.rate, self.channels, self.details = decoder.rate, decoder.channels, decoder.details
+    def __init__(self, path: Path, salvage: bool = False, track: int = 1) -> None:
+        self.path, self._salvage, self.track = path, salvage, track
+        with open_parts(path) as parts, open_part(parts[0], track) as (container, stream):
+            self.reading = Reading(stream, salvage)
+            whole = sum(part.size for part in parts) / parts[0].size
+            self.seconds = whole * (container.duration or 0) / av.time_base  # an estimate
+            details = read_details(container, stream, parts[0])
+        self.details = replace(details, access=access_of(path))
+        self.rate, self.channels = self.reading.rate, self.reading.channels
+
+    @property
+    def loss(self) -> str:
+        """What the latest pass could not salvage."""
+        return self.reading.loss
 
     def blocks(self) -> Iterator[np.ndarray]:
-        with open_path(self.path) as (container, stream):
-            decoder = Decoder(container, stream, self._salvage)
-            if ends_early(self.path):
-                decoder.report("cut short: the end of the file is missing")
-            yield from decoder.blocks(BLOCK * max(1, self.rate // 24000) // self.channels)
-        self.loss = summarise(decoder.losses)
+        with open_parts(self.path) as parts, open_part(parts[0], self.track) as first:
+            reading = self.reading = Reading(first[1], self._salvage)
 
+            def pieces() -> Iterator[np.ndarray]:
+                yield from reading.decoded(*first, parts[0])
+                for part in parts[1:]:
+                    with ExitStack() as opened:
+                        try:
+                            media = opened.enter_context(open_part(part, self.track))
+                        except TimbrelError:
+                            reading.report("cut short or corrupt at {}")
+                        else:
+                            yield from reading.decoded(*media, part)
 
-def summarise(losses: list[str]) -> str:
-    return "; ".join(losses[:3]) + (f"; and {len(losses) - 3} more" if len(losses) > 3 else "")
+            yield from reading.blocks(pieces(), BLOCK * max(1, self.rate // 24000) // self.channels)

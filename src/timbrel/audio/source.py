@@ -2,11 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from timbrel.files import Access
+
 Depth = Literal["16", "24", "32", "float"]
+
+
+class Cover(NamedTuple):
+    codec: str  # FFmpeg's name
+    width: int
+    height: int
+    content: bytes
+    tags: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,9 @@ class Details:
     chapters: tuple[Any, ...] = ()  # as PyAV gives and takes them
     layout: str | None = None  # FFmpeg's name for the speakers' places
     start_sample: tuple[int, int] | None = None  # Broadcast WAV's time stamp, with its rate
+    covers: tuple[Cover, ...] = ()
+    chunks: tuple[tuple[bytes, bytes], ...] = ()  # WAV's own, such as iXML
+    access: Access = field(default_factory=Access)
 
     def noting(self, line: str) -> "Details":
         """These details, with one more line in the comment."""

@@ -4,17 +4,20 @@ import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import av
 import numpy as np
-from av.container import OutputContainer
 
-from timbrel.audio.chapters import append_cues
-from timbrel.audio.container import open_path
-from timbrel.audio.encode import add_track, create_container, packets
-from timbrel.audio.formats import format_named
+from timbrel.audio import riff
+from timbrel.audio.chapters import cue_chunks
+from timbrel.audio.container import open_path, seconds
+from timbrel.audio.encode import add_covers, add_track, create_container, packets
+from timbrel.audio.formats import Format, format_named
+from timbrel.audio.read import AudioFile
+from timbrel.audio.remux import Remux
 from timbrel.audio.resample import resampled
 from timbrel.audio.source import Details
 from timbrel.errors import TimbrelError
@@ -24,24 +27,31 @@ TOO_QUIET_FOR_16_BITS = 0.03
 METER_ERROR = 1.02  # by which a true peak may exceed one found at four times the rate
 
 
+class Written(NamedTuple):
+    gain: float
+    left_out: list[str]  # what the format could not hold
+
+
 def write_audio(
     path: Path,
     blocks: Iterable[np.ndarray],
     rate: int,
     channels: int,
     details: Details,
-    picture_from: Path | None = None,
+    overwrite: bool,
+    video: AudioFile | None = None,
     true_peak: bool = False,
-) -> float:
+) -> Written:
     """Write (channels, samples) blocks in the format that the suffix says.
 
     The samples are held until their peak is known. If the format cannot hold that peak, the whole
-    recording is turned down by one gain, which is returned. With `true_peak`, or once the samples
-    do not fit, the peaks between the samples count too.
+    recording is turned down by one gain. With `true_peak`, or once the samples do not fit, the
+    peaks between the samples count too. A format for video gets the other tracks of `video`.
     """
     kind = format_named(path.suffix, channels)
+    kind.layout(details.layout, channels)  # it may refuse, and should before the work
     stored_rate = kind.nearest_rate(rate)
-    with spool_beside(path) as spool, staged(path) as draft, ExitStack() as opened:
+    with spool_beside(path) as spool, staged(path, overwrite, details.access) as draft:
         peak = 0.0
         for block in resampled(blocks, rate, stored_rate, channels):
             peak = max(peak, float(abs(block).max(initial=0)))
@@ -55,22 +65,14 @@ def write_audio(
             peak = max(peak, between) * METER_ERROR
         gain = 1.0 if unbounded else kind.ceiling / max(peak, kind.ceiling)
         try:
-            # FFmpeg writes the file itself: through a Python file, PyAV prints each failed write.
-            with create_container(f"file:{draft}", kind, stored_rate, details) as container:
-                picture: Iterable[av.Packet] = ()
-                start_s = 0.0
-                if kind.video and picture_from:
-                    picture, start_s = _copy_picture(picture_from, container, opened)
-                track = add_track(container, kind, stored_rate, channels, details)
-                sound = packets(track, _replayed(spool, channels, gain), start_s)
-                for packet in heapq.merge(picture, sound, key=_seconds):
-                    container.mux(packet)
+            form = stored_rate, channels, details
+            left_out = _mux(draft, kind, _replayed(spool, channels, gain), form, video)
         except av.FFmpegError as error:
             raise TimbrelError(f"cannot write {path.name}: {error.strerror}") from None
-        if details.chapters and kind.container == "wav":
+        if kind.container == "wav":
             with draft.open("r+b") as file:
-                append_cues(file, details.chapters, stored_rate)
-    return gain
+                riff.append(file, [*cue_chunks(details.chapters, stored_rate), *details.chunks])
+        return Written(gain, left_out + _missing(details, draft))
 
 
 def _replayed(spool: IO[bytes], channels: int, gain: float) -> Iterator[np.ndarray]:
@@ -79,29 +81,45 @@ def _replayed(spool: IO[bytes], channels: int, gain: float) -> Iterator[np.ndarr
         yield np.frombuffer(data, np.float32).reshape(-1, channels).T * gain
 
 
-def _copy_picture(
-    source: Path, container: OutputContainer, opened: ExitStack
-) -> tuple[Iterator[av.Packet], float]:
-    """The source's video packets, bound for `container`, and the time when its sound starts."""
-    media, sound = opened.enter_context(open_path(source))
-    try:
-        copies = {
-            stream.index: container.add_stream_from_template(stream, opaque=True)
-            for stream in media.streams.video
-            if not stream.disposition & av.stream.Disposition.attached_pic
-        }
-    except ValueError:
-        raise TimbrelError("this format cannot hold the input's picture; use .mkv") from None
+def _mux(
+    path: Path,
+    kind: Format,
+    blocks: Iterable[np.ndarray],
+    form: tuple[int, int, Details],
+    video: AudioFile | None,
+) -> list[str]:
+    """Returns the tracks that were left out."""
+    rate, _, details = form
+    # FFmpeg writes the file itself: through a Python file, PyAV prints each failed write.
+    with create_container(f"file:{path}", kind, rate, details) as container, ExitStack() as opened:
+        add_sound = partial(add_track, container, kind, *form)
+        if video and kind.video:
+            remux = Remux(
+                *opened.enter_context(open_path(video.path, video.track)), container, add_sound
+            )
+            track, others, start_s = remux.sound, remux.packets(), video.reading.start_s or 0
+        else:
+            remux, track, others, start_s = None, add_sound(), iter(()), 0
+        container.mux(add_covers(container, kind, details))
+        sound = packets(track, blocks, start_s)
+        for packet in heapq.merge(others, sound, key=lambda each: seconds(each.dts, each)):
+            container.mux(packet)
+    return remux.left_out if remux else []
 
-    def rebound() -> Iterator[av.Packet]:
-        for packet in media.demux():
-            if packet.size and packet.stream and packet.stream.index in copies:
-                packet.stream = copies[packet.stream.index]
-                yield packet
 
-    start_s = float((sound.start_time or 0) * (sound.time_base or 0))
-    return rebound(), start_s if copies else 0.0
-
-
-def _seconds(packet: av.Packet) -> float:
-    return float((packet.dts or 0) * (packet.time_base or 0))
+def _missing(wanted: Details, path: Path) -> list[str]:
+    """Each format keeps its own few tags, so the file is asked."""
+    tags = {key: text for key, text in wanted.tags.items() if text.strip()}
+    carried = wanted.covers, wanted.chapters, wanted.chunks, wanted.start_sample
+    if not (tags.keys() - {"comment"} or any(carried)):
+        return []
+    kept = AudioFile(path).details
+    lost = [
+        key for key, text in tags.items() if key not in kept.tags and text not in kept.tags.values()
+    ]
+    names = {"covers": "the cover", "chapters": "the chapters", "start_sample": "the time stamp"}
+    return [
+        *(name for key, name in names.items() if getattr(wanted, key) and not getattr(kept, key)),
+        *(name.decode() for name, content in wanted.chunks if (name, content) not in kept.chunks),
+        *([f"the tag{'s' * (len(lost) > 1)} {', '.join(lost)}"] if lost else []),
+    ]

@@ -72,7 +72,7 @@ def process(
             for note in result.notes:
                 if result.status == "failed":
                     failures.append(f"error: {result.item.source}: {note}")
-                elif not quiet or note.startswith("salvaged"):
+                elif not quiet or note.startswith(("salvaged", "not kept")):
                     say(f"{result.item.source}: {note}")
     for line in sorted(failures):
         say(line)

@@ -51,6 +51,7 @@ def convert(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -72,5 +73,6 @@ def convert(
         threads=threads,
         device=device,
         salvage=salvage,
+        track=track,
     )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)

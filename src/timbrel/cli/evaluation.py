@@ -8,10 +8,9 @@ from typer import Argument, Option
 
 from timbrel.cli import options as o
 from timbrel.cli.batch import check_report
-from timbrel.cli.output import send_text, table_format
+from timbrel.cli.output import check_table, send_text, table_format
 from timbrel.cli.terminal import progress_bar, say
 from timbrel.errors import TimbrelError, explain
-from timbrel.files import refuse_existing
 
 app = typer.Typer()
 
@@ -39,8 +38,7 @@ def evaluate(
     from timbrel.evaluation import compare, perceptual, tables
     from timbrel.evaluation.measures import means
 
-    if output:
-        refuse_existing(output, overwrite)
+    check_table(output, overwrite)
     if report:
         check_report(report, overwrite)
     if reference and not perceptual.HAS_PESQ and not quiet:

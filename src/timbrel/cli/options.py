@@ -45,6 +45,7 @@ Report = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Salvage = Annotated[bool, Option("--salvage", help="Process what can be read of a damaged file.")]
+Track = Annotated[int, Option(min=1, help="Which of a file's sound tracks to take.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that shares these folders.")
 ]

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from timbrel.cli import options as o
 from timbrel.errors import TimbrelError
-from timbrel.files import refuse_existing, staged
+from timbrel.files import access_of, refuse_existing, staged
 
 app = typer.Typer()
 
@@ -70,7 +70,7 @@ def plot(
         else:
             signals = inspection.downsampled_sweep()
         figure = plots.spectrograms([(name, survey(each, False)) for name, each in signals])
-    with staged(output) as draft:
+    with staged(output, overwrite, access_of(*files)) as draft:
         draft.write_bytes(plots.encoded(figure, format_name))
     if not quiet:
         say(f"{output}: written")

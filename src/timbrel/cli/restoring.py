@@ -9,10 +9,8 @@ from typer import Option
 
 from timbrel.cli import options as o
 from timbrel.cli.batch import process
-from timbrel.cli.output import send_text, table_format
+from timbrel.cli.output import check_table, send_text, table_format
 from timbrel.cli.terminal import progress_bar, say
-from timbrel.errors import TimbrelError
-from timbrel.files import refuse_existing
 
 app = typer.Typer()
 
@@ -41,6 +39,7 @@ def restore(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -53,7 +52,9 @@ def restore(
 
     repairs = checked_repairs(fix) if fix else None
     options = Options(float(strength), isolate, conservative, repairs, rate)
-    job = Restore(options=options, model=model, threads=threads, device=device, salvage=salvage)
+    job = Restore(
+        options=options, model=model, threads=threads, device=device, salvage=salvage, track=track
+    )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet, report)
 
 
@@ -65,22 +66,22 @@ def inspect(
     threads: o.Threads = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     quiet: o.Quiet = False,
 ) -> None:
     """Measure recordings' noise, hum, clicks, clipping, bandwidth and music. Changes nothing.
 
     Example: timbrel inspect tapes/ --format csv
     """
-    from timbrel.audio.recognise import is_audio
     from timbrel.jobs.inspecting import audio_files, inspect_all
     from timbrel.runtime.diagnostics.writers import written
 
     files, found = audio_files(inputs), {}
-    if output:
-        if output.exists() and is_audio(output):
-            raise TimbrelError(f"{output} is a recording; -o names a file for the table")
-        refuse_existing(output, overwrite)
-    with progress_bar(quiet) as show, closing(inspect_all(files, salvage, threads)) as results:
+    check_table(output, overwrite)
+    with (
+        progress_bar(quiet) as show,
+        closing(inspect_all(files, salvage, track, threads)) as results,
+    ):
         for done, (path, (diagnosis, notes)) in enumerate(zip(files, results, strict=True), 1):
             show(done / len(files), f"{done} of {len(files)} files")
             for note in notes:
@@ -104,6 +105,7 @@ def transfer(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -113,7 +115,9 @@ def transfer(
     """
     from timbrel.jobs.restoring import Age
 
-    job = Age(like=str(like), model=model, threads=threads, device=device, salvage=salvage)
+    job = Age(
+        like=str(like), model=model, threads=threads, device=device, salvage=salvage, track=track
+    )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)
 
 
@@ -129,6 +133,7 @@ def degrade(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -138,5 +143,5 @@ def degrade(
     """
     from timbrel.jobs.restoring import Degrade
 
-    job = Degrade(faults=tuple(fault), seed=seed, threads=threads, salvage=salvage)
+    job = Degrade(faults=tuple(fault), seed=seed, threads=threads, salvage=salvage, track=track)
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)

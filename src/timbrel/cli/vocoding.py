@@ -20,6 +20,7 @@ def resynth(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -30,7 +31,13 @@ def resynth(
     from timbrel.jobs.vocoding import Resynthesise
 
     job = Resynthesise(
-        model=model, quality=quality, preset=preset, threads=threads, device=device, salvage=salvage
+        model=model,
+        quality=quality,
+        preset=preset,
+        threads=threads,
+        device=device,
+        salvage=salvage,
+        track=track,
     )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)
 
@@ -45,6 +52,7 @@ def mel(
     format_name: o.Format = None,
     overwrite: o.Overwrite = False,
     salvage: o.Salvage = False,
+    track: o.Track = 1,
     scheduler: o.Scheduler = None,
     quiet: o.Quiet = False,
 ) -> None:
@@ -54,7 +62,7 @@ def mel(
     """
     from timbrel.jobs.vocoding import MakeMel
 
-    job = MakeMel(model=model, preset=preset, threads=threads, salvage=salvage)
+    job = MakeMel(model=model, preset=preset, threads=threads, salvage=salvage, track=track)
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)
 
 

@@ -1,17 +1,20 @@
 """Faults by name, for whole recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from timbrel.audio.buffer import Audio
-from timbrel.audio.source import Source
+from timbrel.audio.buffer import Audio, as_audio
+from timbrel.audio.mono import measured
+from timbrel.audio.source import Source, with_end
 from timbrel.degradations import distortions, paper
 from timbrel.degradations.chain import Fault, faults
-from timbrel.dsp.channel import active_rms
+from timbrel.dsp.framing import Sections
 from timbrel.errors import TimbrelError
+from timbrel.files import PathLike
 
-MOST_SAMPLES = 60_000_000  # of all channels together: about 20 minutes of mono at 48 kHz
+SECTION_SAMPLES = 1 << 22  # of each channel: a longer recording is damaged a section at a time
+MARGIN_S, FADE_S = 2, 0.02
 LEAST_RATE = 8000
 _NAMES = {"eq": "colour", "highpass": "thin", "lowpass": "muffle", "small_room": "booth"}
 
@@ -42,21 +45,34 @@ def checked_faults(names: Sequence[str] | str) -> list[str]:
     return wanted
 
 
-def degrade(audio: Source, faults: Sequence[str] | str, seed: int = 0) -> Audio:
-    """Apply the faults in turn. The same seed gives every file and channel the same ones."""
-    names, blocks, count = checked_faults(faults), [], 0
-    if audio.rate < LEAST_RATE or seed < 0:
+def degraded_blocks(source: Source, faults: Sequence[str] | str, seed: int) -> Iterator[np.ndarray]:
+    """Yield (channels, samples) blocks."""
+    names, rate = checked_faults(faults), source.rate
+    if rate < LEAST_RATE or seed < 0:
         raise TimbrelError(
             f"faults need a rate of {LEAST_RATE} Hz or more, and a seed of 0 or more"
         )
-    for block in audio.blocks():
-        blocks.append(block)
-        if (count := count + block.size) > MOST_SAMPLES:
-            raise TimbrelError(f"too long to degrade, at over {MOST_SAMPLES:,} samples; split it")
-    planes = np.concatenate(blocks, axis=1)
-    length, table = planes.shape[1], _table(active_rms(planes))
-    planes = np.pad(planes, ((0, 0), (0, max(0, audio.rate // 2 - length))))
-    for samples in planes:
-        for place, name in enumerate(names):
-            samples[:] = table[name](samples, audio.rate, np.random.default_rng([seed, place]))
-    return Audio(planes[:, :length], audio.rate, getattr(audio, "details", None))
+    level, length = measured(source)
+    table, margin, fade = _table(level), MARGIN_S * rate, int(FADE_S * rate)
+    # All sections are equally long, since a fault's random choices depend on the length.
+    count = -(-length // SECTION_SAMPLES)
+    size = -(-length // count)
+    padded_size = max(rate // 2, size + 2 * margin * (count > 1))
+    sections = Sections(source.channels, size, margin)
+    overhang = np.zeros((source.channels, 0), np.float32)
+    for block, last in with_end(source):
+        for _, given, own in sections(block, last):
+            planes = np.pad(given, ((0, 0), (0, padded_size - given.shape[1])))
+            for samples in planes:
+                for place, name in enumerate(names):
+                    samples[:] = table[name](samples, rate, np.random.default_rng([seed, place]))
+            opening = planes[:, own.start : own.start + overhang.shape[1]]
+            opening += (overhang - opening) * np.linspace(1, 0, overhang.shape[1], dtype="f4")
+            overhang = planes[:, own.stop : own.stop + fade].copy()
+            yield planes[:, own]
+
+
+def degrade(audio: Audio | PathLike, faults: Sequence[str] | str, seed: int = 0) -> Audio:
+    """Apply the faults in turn. The same seed gives every file and channel the same ones."""
+    audio = as_audio(audio)
+    return Audio.of_blocks(degraded_blocks(audio, faults, seed), audio.rate, audio.details)

@@ -1,19 +1,20 @@
 """Doing many items: in turn, in local processes, or on a Dask cluster."""
 
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, Future
 from dataclasses import replace
-from multiprocessing import get_context
+from queue import Empty, SimpleQueue
 
 from timbrel.errors import TimbrelError
 from timbrel.jobs.execute import Result, execute
 from timbrel.jobs.io import PIPE
 from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
+from timbrel.processes import Processes
 from timbrel.runtime.engine.workers import core_count
 
 FILES_WORTH_A_PROCESS = 8  # with fewer for each core, threads within a file do better
+PATIENCE_S = 10
 
 
 def run_all(
@@ -29,27 +30,35 @@ def run_all(
     if scheduler:
         yield from _on_cluster(job, items, overwrite, scheduler)
     elif cores > 1 and job.device == "cpu" and len(items) >= FILES_WORTH_A_PROCESS * cores:
-        pool = ProcessPoolExecutor(cores, get_context("spawn"), _ignore_interrupts)
-        try:
-            yield from _gather(pool, _execute_interruptibly, job, items, overwrite)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with Processes(cores) as pool:
+            yield from _gather(pool, job, items, overwrite)
     else:
         yield from (execute(job, item, overwrite, on_progress) for item in items)
 
 
 def _gather(
     executor: Executor,
-    work: Callable[[Job, Item, bool], Result],
     job: Job,
     items: Sequence[Item],
     overwrite: bool,
+    check: Callable[[], None] = lambda: None,
 ) -> Iterator[Result]:
-    single = replace(job, threads=1)
-    futures = {executor.submit(work, single, item, overwrite): item for item in items}
-    for future in as_completed(futures):
+    """`check` is called whenever nothing has ended for a while."""
+    single, ended = replace(job, threads=1), SimpleQueue[Future[Result]]()
+    futures = {executor.submit(execute, single, item, overwrite): item for item in items}
+    for future in futures:
+        future.add_done_callback(ended.put)
+    while futures:
+        try:
+            item = futures.pop(future := ended.get(timeout=PATIENCE_S))
+        except Empty:
+            check()
+            continue
         if error := future.exception():
-            yield Result(futures[future], "failed", (f"its worker failed: {error!r}",))
+            cause = (
+                str(error) if isinstance(error, TimbrelError) else f"its worker failed: {error!r}"
+            )
+            yield Result(item, "failed", (cause,))
         else:
             yield future.result()
 
@@ -63,29 +72,13 @@ def _on_cluster(job: Job, items: Sequence[Item], overwrite: bool, address: str) 
     items = [replace(i, source=i.source.absolute(), output=i.output.absolute()) for i in items]
     job = job.anywhere()
     try:
-        client = Client(address, timeout=10)
+        client = Client(address, timeout=PATIENCE_S)
     except (OSError, ValueError):
         raise TimbrelError(f"cannot reach a Dask scheduler at {address}") from None
+
+    def check() -> None:
+        if not client.nthreads():
+            raise TimbrelError(f"the Dask scheduler at {address} has no workers")
+
     with client:
-        yield from _gather(client.get_executor(pure=False), execute, job, items, overwrite)
-
-
-_interrupted = False
-
-
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _execute_interruptibly(job: Job, item: Item, overwrite: bool) -> Result:
-    """In a pool's process: Ctrl-C ends the item under way, and those already queued."""
-    global _interrupted
-    try:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        if not _interrupted:
-            return execute(job, item, overwrite)
-    except KeyboardInterrupt:
-        _interrupted = True
-    finally:
-        _ignore_interrupts()
-    return Result(item, "failed", ("interrupted",))
+        yield from _gather(client.get_executor(pure=False), job, items, overwrite, check)

@@ -38,6 +38,9 @@ class Convert(Job):
         recogniser = self.recogniser and absolute(self.recogniser)
         return replace(super().anywhere(), voices=voices, recogniser=recogniser)
 
+    def references(self) -> list[Path]:
+        return list(map(Path, self.voices))
+
     def for_input(self, source: Path) -> Self:
         if self.text is not None or source == PIPE or not self._converter().reads_text:
             return self

@@ -8,7 +8,7 @@ from typing import Literal
 from timbrel import __version__
 from timbrel.audio.read import AudioFile
 from timbrel.errors import TimbrelError, explain
-from timbrel.files import refuse_existing
+from timbrel.files import open_regular, refuse_existing
 from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job
 from timbrel.jobs.plan import Item
@@ -28,8 +28,9 @@ class Result:
 def _stamp(job: Job, item: Item) -> str:
     """The line that an output carries. Its code is a digest of the input and the settings."""
     digest = hashlib.sha256(repr((job.settings(), job.salvage)).encode())
+    digest.update(b"track" * (job.track - 1))
     if item.source != PIPE:
-        with item.source.open("rb") as file:
+        with open_regular(item.source) as file:
             hashlib.file_digest(file, lambda: digest)
     return f"{job.verb} by Timbrel {__version__} (job {digest.hexdigest()[:12]})"
 
@@ -60,7 +61,16 @@ def execute(
                 f"{item.output} already exists, but not from this input and these settings; "
                 "pass --overwrite to replace it"
             )
-        io = JobIO(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
+        io = JobIO(
+            item.source,
+            item.output,
+            item.suffix,
+            stamp,
+            job.salvage,
+            on_progress,
+            job.track,
+            overwrite,
+        )
         with serial_blas():
             job.run(io)
     except (TimbrelError, OSError) as error:

@@ -17,7 +17,7 @@ from timbrel.runtime.engine.workers import core_count
 def audio_files(inputs: Sequence[Path]) -> list[Path]:
     files: list[Path] = []
     for path in inputs:
-        if path != PIPE and not path.exists():
+        if path != PIPE and not path.exists(follow_symlinks=False):
             raise TimbrelError(f"{path}: no such file or folder")
         files += find_files(path, is_audio) if path.is_dir() else [path]
     if not files:
@@ -26,7 +26,7 @@ def audio_files(inputs: Sequence[Path]) -> list[Path]:
 
 
 def inspect_all(
-    files: Sequence[Path], salvage: bool, threads: int | None
+    files: Sequence[Path], salvage: bool, track: int, threads: int | None
 ) -> Generator[tuple[Diagnosis | None, list[str]], None, None]:
     """Each file's diagnosis, in order, with any notes; for a failure, None and its cause."""
     stopped = Event()
@@ -36,7 +36,7 @@ def inspect_all(
             raise KeyboardInterrupt
 
     def one(path: Path) -> tuple[Diagnosis | None, list[str]]:
-        io = JobIO(path, Path(), "", "", salvage, on_progress)
+        io = JobIO(path, Path(), "", "", salvage, on_progress, track)
         try:
             with io.audio() as source:
                 return inspect(source), io.notes

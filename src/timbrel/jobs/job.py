@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from timbrel.audio.recognise import is_audio
+from timbrel.audio.recognise import is_audio, is_video
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle, shipped_names
 from timbrel.jobs.io import JobIO
@@ -24,14 +24,22 @@ class Job(ABC):
     threads: int | None = None
     device: Device = "cpu"
     salvage: bool = False
+    track: int = 1
 
     def reads(self, path: Path) -> bool:
         """Whether a file met in a folder is an input."""
         return is_audio(path)
 
     def default_suffix(self, source: Path) -> str:
-        """A lossless format: WAV stays WAV, since only that holds every depth and tag."""
-        return ".wav" if source.suffix.lower() in (".wav", ".bwf", ".rf64", ".w64") else ".flac"
+        """A video stays a video. Sound is lossless, and WAV stays WAV, which holds every depth."""
+        suffix = source.suffix.lower().replace(".m4v", ".mp4")
+        if is_video(source):
+            return suffix if suffix in (".mp4", ".mov", ".webm") else ".mkv"
+        return ".wav" if suffix in (".wav", ".bwf", ".rf64", ".w64") else ".flac"
+
+    def references(self) -> list[Path]:
+        """The files and folders that it reads beside its inputs."""
+        return []
 
     def anywhere(self) -> Self:
         """The same job, for a process with another working folder."""

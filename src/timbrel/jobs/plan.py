@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from timbrel.audio.formats import FORMATS
+from timbrel.audio.recognise import is_audio
 from timbrel.errors import TimbrelError
-from timbrel.files import find_files, folded
+from timbrel.files import find_files, folded, refuse_originals
 from timbrel.jobs.io import PIPE
 from timbrel.jobs.job import Job
 from timbrel.jobs.vocoding import MakeMel
 from timbrel.mels.storage import MEL_SUFFIXES
+
+STANDARD_INPUT = Path("/dev/stdin")  # it may be a file
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,18 @@ class Item:
 
 def plan(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:
     """One file goes to the file `output`. Anything more is mirrored in the folder `output`."""
+    items = _items(job, inputs, output, format_name)
+    read = [STANDARD_INPUT if item.source == PIPE else item.source for item in items]
+    for place in job.references():
+        read += find_files(place, is_audio) if place.is_dir() else [place]
+    refuse_originals((item.output for item in items if item.output != PIPE), read)
+    return items
+
+
+def _items(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:
     asked = _checked_suffix(job, format_name) if format_name else None
     for path in inputs:
-        if path != PIPE and not path.exists():
+        if path != PIPE and not path.exists(follow_symlinks=False):
             raise TimbrelError(f"{path}: no such file or folder")
     lone = len(inputs) == 1 and not inputs[0].is_dir()
     if output == PIPE:

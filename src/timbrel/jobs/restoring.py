@@ -52,8 +52,12 @@ class Age(Job):
     def anywhere(self) -> Self:
         return replace(super().anywhere(), like=absolute(self.like))
 
+    def references(self) -> list[Path]:
+        return [Path(self.like)]
+
     def settings(self) -> object:
-        return [each.round(2).tolist() for each in self._transfer().channel]
+        transfer = self._transfer()
+        return [each.round(2).tolist() for each in (*transfer.channel, transfer.treble_gain)]
 
     def run(self, io: JobIO) -> None:
         with io.audio() as source:
@@ -73,8 +77,8 @@ class Degrade(Job):
         return checked_faults(self.faults), self.seed
 
     def run(self, io: JobIO) -> None:
-        from timbrel.degradations.named import degrade
+        from timbrel.degradations.named import degraded_blocks
 
         with io.audio() as source:
-            damaged = degrade(source, self.faults, self.seed)
-            io.send_audio(damaged.blocks(), source.rate, source.channels, source.details)
+            damaged = degraded_blocks(source, self.faults, self.seed)
+            io.send_audio(damaged, source.rate, source.channels, source.details)

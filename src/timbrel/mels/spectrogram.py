@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from timbrel.audio.buffer import Audio, as_audio
 from timbrel.audio.mono import mono_blocks
 from timbrel.audio.source import Source
 from timbrel.dsp.framing import Framer, reflected
 from timbrel.dsp.melspec import MelSpec, mel_spec
 from timbrel.dsp.stft import preset_mel, stft
 from timbrel.errors import TimbrelError, about
-from timbrel.files import PathLike, refuse_existing
+from timbrel.files import Access, PathLike, refuse_existing
 from timbrel.mels.checks import as_log_mel, check_plausible
 from timbrel.mels.storage import Header, read_mel, write_mel
 
@@ -41,7 +42,7 @@ class Mel:
         refuse_existing(Path(path), overwrite, "pass overwrite=True")
         with about(path):
             header = Header(convention=self.spec, samples=self.samples)
-            write_mel(Path(path), [self.values.T], header)
+            write_mel(Path(path), [self.values.T], header, overwrite, Access())
 
     def __repr__(self) -> str:
         return f"<Mel: {self.spec.name}, {self.values.shape[1]} frames>"
@@ -70,10 +71,10 @@ def spans(source: Source, header: Header) -> Iterator[np.ndarray]:
             yield span
 
 
-def mel(audio: Source, preset: str | MelSpec = "vocos") -> Mel:
+def mel(audio: Audio | PathLike, preset: str | MelSpec = "vocos") -> Mel:
     """The log-mel of `audio`, mixed to mono and resampled to the convention's rate."""
     header = Header(convention=mel_spec(preset))
-    values = np.concatenate(list(analyse(audio, header))).T
+    values = np.concatenate(list(analyse(as_audio(audio), header))).T
     return Mel(values, header.convention, header.samples)
 
 

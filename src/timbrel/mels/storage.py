@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from timbrel.documents import check_format, validate
 from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError
-from timbrel.files import spool_beside, staged
+from timbrel.files import Access, open_regular, spool_beside, staged
 
 FORMAT = 1
 MEL_SUFFIXES = frozenset({".npz", ".npy"})
@@ -26,11 +26,17 @@ class Header(BaseModel):
     comment: str = ""
 
 
-def write_mel(path: Path, frames: Iterable[np.ndarray], header: Header) -> None:
+def write_mel(
+    path: Path,
+    frames: Iterable[np.ndarray],
+    header: Header,
+    overwrite: bool = True,
+    access: Access | None = None,
+) -> None:
     """Write (frames, bands) blocks as one (bands, frames) array. The header is read last."""
     if path.suffix.lower() not in MEL_SUFFIXES:
         raise TimbrelError(f"a mel is saved as .npz, or as a bare .npy, not {path.suffix!r}")
-    with spool_beside(path) as spool, staged(path) as draft:
+    with spool_beside(path) as spool, staged(path, overwrite, access) as draft:
         count = sum(spool.write(block.astype("<f4").tobytes()) for block in frames) // 4
         bands = header.convention.bands
         layout = {"descr": "<f4", "fortran_order": True, "shape": (bands, count // bands)}
@@ -53,7 +59,7 @@ def write_mel(path: Path, frames: Iterable[np.ndarray], header: Header) -> None:
 def read_mel(path: Path, header_only: bool = False) -> tuple[np.ndarray, Header | None]:
     """The stored array as it is, and the header if Timbrel wrote the file."""
     try:
-        with path.open("rb") as file:
+        with open_regular(path) as file:
             stored = np.load(file, allow_pickle=False)
             if isinstance(stored, np.ndarray):
                 return stored, None

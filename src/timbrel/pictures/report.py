@@ -13,7 +13,7 @@ from timbrel.audio.buffer import Audio
 from timbrel.audio.mono import mono_pieces
 from timbrel.audio.read import AudioFile
 from timbrel.errors import printable
-from timbrel.files import staged
+from timbrel.files import access_of, staged
 from timbrel.pictures.plots import encoded, spectrograms
 from timbrel.pictures.survey import survey
 from timbrel.pictures.timeline import timelines
@@ -86,7 +86,8 @@ def _heard(recordings: Mapping[str, Path]) -> str:
 def write_report(
     path: Path, title: str, entries: Sequence[Entry], scores: Mapping[str, Figures] | None = None
 ) -> None:
-    with staged(path) as draft, draft.open("w", encoding="utf-8") as page:
+    heard = [file for entry in entries for file in entry.recordings.values() if file.is_file()]
+    with staged(path, access=access_of(*heard)) as draft, draft.open("w", encoding="utf-8") as page:
         page.write(f"{_HEAD}<title>{_text(title)}</title><h1>{_text(title)}</h1>")
         page.write(_table(scores, 3) if scores else "")
         page.write(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from timbrel.audio.buffer import Audio
+from timbrel.audio.buffer import Audio, as_audio
 from timbrel.audio.mono import Centred
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
@@ -116,8 +116,9 @@ class Converter:
         stream = self.vocoder.bulk_stream(self._spec)
         return lambda pred, total: stream.advance(to_preset(pred["target"], self._spec), total)
 
-    def __call__(self, audio: Audio, text: str | None = None) -> Audio:
+    def __call__(self, audio: Audio | PathLike, text: str | None = None) -> Audio:
         """Mono, as long and as loud as `audio`. `text`, for Cotatron, is what it says."""
+        audio = as_audio(audio)
         details = replace(audio.details, layout=None).noting(f"{NOTICE} by Timbrel")
         return Audio.of_blocks(self.blocks(audio, text), self.rate, details)
 

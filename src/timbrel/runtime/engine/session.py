@@ -1,6 +1,6 @@
 """A bundle's network in ONNX Runtime. This is the one place that imports it."""
 
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -9,7 +9,7 @@ from timbrel import migration
 from timbrel.bundle import GRAPH, STREAM, WEIGHTS, Bundle, Job
 from timbrel.errors import TimbrelError
 from timbrel.runtime.engine.stages import Frames, Overlapped, Stage, Stepped, cut
-from timbrel.runtime.engine.workers import Device, Workers
+from timbrel.runtime.engine.workers import Device, Workers, per_process
 
 onnxruntime.disable_telemetry_events()  # Windows needs this beside the variable that Timbrel sets
 
@@ -50,22 +50,14 @@ class Session:
             raise TimbrelError(f"no device {device!r}; choose from {', '.join(PROVIDERS)}")
         if PROVIDERS[device] not in onnxruntime.get_available_providers():
             raise TimbrelError("the device cuda needs onnxruntime-gpu in the place of onnxruntime")
-        self.manifest, self._graph, self._device = bundle.manifest, graph, device
-        self._threads = threads
+        self.manifest, self._device, self._threads = bundle.manifest, device, threads
         names = {WEIGHTS, graph, *({STREAM} & self.manifest.checksums.keys())}
         self._files = {name: bundle.read(name) for name in names}
+        self._whole, self._stepping = (per_process(partial(self._load, n)) for n in (graph, STREAM))
 
     def _load(self, name: str) -> _Graph:
         graph, weights = self._files[name], self._files[WEIGHTS]
         return _Graph(graph, weights, self.manifest.job, self._device, self._threads)
-
-    @cached_property
-    def _whole(self) -> _Graph:
-        return self._load(self._graph)
-
-    @cached_property
-    def _stepping(self) -> _Graph:
-        return self._load(STREAM)
 
     def stage(self, workers: Workers, live: bool) -> Stage:
         """A new stream that replaces `features` with the network's outputs.
@@ -74,13 +66,14 @@ class Session:
         """
         context = self.manifest.context
         if STREAM in self._files and (live or workers.count == self._threads):
-            return Stepped(self._stepping, np.zeros(self._stepping.widths["state"], "f4"), context)
-        self._whole  # noqa: B018  (loaded now, and not by several workers at once)
+            stepping = self._stepping()
+            return Stepped(stepping, np.zeros(stepping.widths["state"], "f4"), context)
+        self._whole()  # loaded now, and not by several workers at once
         return Overlapped(self.run_frames, ["features"], context, workers)
 
     def run(self, inputs: Frames) -> Frames:
         """The graph's outputs for one item. Neither they nor the inputs have a batch axis."""
-        return self._whole(inputs)
+        return self._whole()(inputs)
 
     def padded(self, rows: np.ndarray) -> np.ndarray:
         """The rows, with the last repeated up to a length that the network takes."""

@@ -1,10 +1,12 @@
 """Threads that each take a block of frames."""
 
+import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Literal
 
 from threadpoolctl import ThreadpoolController
@@ -17,6 +19,20 @@ type Device = Literal["cpu", "cuda"]  # where the networks run
 def core_count() -> int:
     """The cores that this process may use."""
     return getattr(os, "process_cpu_count", os.cpu_count)() or 1  # GPU images have Python 3.12
+
+
+def per_process[Made](make: Callable[[], Made]) -> Callable[[], Made]:
+    """Makes it on first use, and again in a forked child, which has none of its threads."""
+    made: dict[int, Made] = {}
+
+    def get() -> Made:
+        if os.getpid() not in made:
+            for inherited in made.values():  # to free it would wait for those threads
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+            made[os.getpid()] = make()
+        return made[os.getpid()]
+
+    return get
 
 
 class _SerialBlas:
@@ -49,10 +65,10 @@ class Workers:
         if threads is not None and threads < 1:
             raise TimbrelError(f"threads must be at least 1, not {threads}")
         self.count = threads or core_count()
-        self._pool = ThreadPoolExecutor(self.count)
+        self._pool = per_process(partial(ThreadPoolExecutor, self.count))
 
     def map[Item, Result](
         self, work: Callable[[Item], Result], items: Sequence[Item]
     ) -> list[Result]:
         alone = self.count == 1 or len(items) == 1
-        return list(map(work, items) if alone else self._pool.map(work, items))
+        return list(map(work, items) if alone else self._pool().map(work, items))

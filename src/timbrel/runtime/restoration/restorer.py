@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from timbrel.audio.buffer import Audio, as_float
+from timbrel.audio.buffer import Audio, as_audio, as_float
 from timbrel.audio.limits import check_layout
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
@@ -76,7 +76,8 @@ class Restorer:
                 held = held[:, stream.piece :]
         yield stream.advance(held, last=True)
 
-    def __call__(self, audio: Audio, diagnosis: Diagnosis | None = None) -> Audio:
+    def __call__(self, audio: Audio | PathLike, diagnosis: Diagnosis | None = None) -> Audio:
+        audio = as_audio(audio)
         blocks = self.blocks(audio, diagnosis or inspect(audio))
         return Audio.of_blocks(blocks, self.output_rate(audio.rate), audio.details)
 
@@ -90,7 +91,7 @@ class RestorerStream:
     def __init__(
         self, restorer: Restorer, rate: int, channels: int, diagnosis: Diagnosis | None, live: bool
     ) -> None:
-        check_layout(rate, channels)
+        rate = check_layout(rate, channels)
         options, self._channels = restorer.options, channels
         self.rate, own = restorer.output_rate(rate), restorer.networks.rate
         self.piece = PIECE_S * rate * 2 * own // max(rate, self.rate, 2 * own) // channels

@@ -2,10 +2,8 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +13,7 @@ from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError, explain, printable
 from timbrel.files import find_files, staged_folder
 from timbrel.mels.storage import MEL_SUFFIXES
+from timbrel.processes import Processes
 from timbrel.runtime.engine.workers import serial_blas
 from timbrel.training.data import corpus
 from timbrel.training.data.corpus import Clip
@@ -86,7 +85,7 @@ def _prepare(entry: Entry, scratch: Path, convention: MelSpec | None, salvage: b
                     clip.frames = (0, len(piece.log_mel))
                     log_mels.write(piece.log_mel.astype("<f2").tobytes())
                 clips.append(clip)
-        except (TimbrelError, PermissionError, FileNotFoundError) as error:
+        except (TimbrelError, PermissionError, FileNotFoundError, IsADirectoryError) as error:
             return Prepared([], f"skipped: {explain(error)}")
     if not clips:
         return Prepared([], "skipped: silent, or shorter than a quarter of a second")
@@ -110,8 +109,12 @@ def _prepare_all(
     if workers == 1 or len(entries) < FILES_WORTH_A_PROCESS * workers:
         yield from map(work, entries, scratches)
         return
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        yield from pool.map(work, entries, scratches, chunksize=4)
+    with Processes(workers) as pool:
+        for future in list(map(partial(pool.submit, work), entries, scratches)):
+            try:
+                yield future.result()
+            except TimbrelError as error:
+                yield Prepared([], f"skipped: {error}")
 
 
 def _append(index: corpus.Index, clips: list[Clip], scratch: Path, folder: Path) -> None:
@@ -144,7 +147,7 @@ def write_corpus(
         for number, (clips, problem) in enumerate(_prepare_all(work, entries, scratches, workers)):
             if clips:
                 _append(index, clips, scratches[number], draft)
-            shutil.rmtree(scratches[number])
+            shutil.rmtree(scratches[number], ignore_errors=not clips)
             on_file(entries[number].audio, problem, (number + 1) / len(entries))
         if not index.clips:
             raise TimbrelError("found no usable audio")
