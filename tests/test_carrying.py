@@ -54,6 +54,12 @@ def test_videos_in_a_folder_stay_videos(cli, samples):
     assert [tracks(f"out/{name}")[0][0][0] for name in ("a.mp4", "b.mkv")] == ["video"] * 2
 
 
+def test_uncompressed_sound_stays_so_in_mov(cli, samples):
+    write_film("in.mov", samples, "pcm_s24le")
+    assert cli("restore", "in.mov", "-o", "out.mov", *QUICK).code == 0
+    np.testing.assert_allclose(timbrel.load("out.mov").samples, samples, atol=1e-4)
+
+
 def test_trimmed_start_stays_trimmed_or_is_refused(cli, samples):
     write_film("in.mp4", samples, start_s=-0.5)
     assert cli("restore", "in.mp4", "-o", "out.mp4", *QUICK).code == 0

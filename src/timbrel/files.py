@@ -8,9 +8,10 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import reduce
+from io import BufferedReader
 from operator import and_
 from pathlib import Path
-from typing import IO, BinaryIO, NamedTuple
+from typing import IO, NamedTuple
 
 from timbrel.errors import TimbrelError
 
@@ -131,7 +132,7 @@ def refuse_originals(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             )
 
 
-def open_regular(path: Path) -> BinaryIO:
+def open_regular(path: Path) -> BufferedReader:
     """A named pipe can be read only once, and opening one may wait for ever."""
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise TimbrelError("a pipe or a device; send it to standard input, and name `-`")

@@ -93,7 +93,7 @@ class Decoding:
         codec, sound = self._stream.codec_context, place
         while sound < part.size and not part.at(sound, STEP).strip(b"\0"):
             sound += STEP
-        frame = codec.block_align or (self._pcm and codec.bit_rate // codec.rate // 8)
+        frame = codec.block_align or (self._pcm and (codec.bit_rate or 0) // codec.rate // 8)
         if frame and not is_trailer(part.at(sound, STEP + 64), part.size - sound):
             size, stop = frame * (STEP // frame), part.size - (part.size - place) % frame
             for start in range(place, stop, size):

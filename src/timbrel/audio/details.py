@@ -53,7 +53,8 @@ def _covers(container: InputContainer) -> tuple[Cover, ...]:
     covers = []
     with suppress(av.FFmpegError):
         for packet in found:
-            codec, tags = packet.stream.codec_context, texts(packet.stream.metadata)
+            stream = next(each for each in streams if each.index == packet.stream_index)
+            codec, tags = stream.codec_context, texts(stream.metadata)
             if codec and codec.width and packet.size:
                 covers.append(Cover(codec.name, codec.width, codec.height, bytes(packet), tags))
     return tuple(covers)

@@ -86,6 +86,7 @@ class AudioFile:
         self.path, self._salvage, self.track = path, salvage, track
         with open_parts(path) as parts, open_part(parts[0], track) as (container, stream):
             self.reading = Reading(stream, salvage)
+            self.is_pcm = stream.codec_context.name.startswith("pcm_")
             whole = sum(part.size for part in parts) / parts[0].size
             self.seconds = whole * (container.duration or 0) / av.time_base  # an estimate
             details = read_details(container, stream, parts[0])

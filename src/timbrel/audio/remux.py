@@ -6,6 +6,7 @@ import av
 from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.stream import Stream
+from av.video.stream import VideoStream
 
 from timbrel.audio.container import is_cover, seconds
 from timbrel.audio.details import lasting
@@ -29,8 +30,8 @@ class Remux:
         self.left_out: list[str] = []  # what the format cannot hold
         for stream in source.streams:
             if stream is sound:
-                copy: Stream | None = add_sound()
-                self.sound = copy
+                self.sound = add_sound()
+                copy: Stream | None = self.sound
             elif not is_cover(stream) and not _is_implied(stream):
                 copy = self._copy(stream, target)
             else:
@@ -48,11 +49,13 @@ class Remux:
             copy = target.add_stream_from_template(stream, opaque=True)
         except ValueError:
             if stream.type == "video":
-                raise TimbrelError("this format cannot hold the picture; use .mkv") from None
+                raise TimbrelError(
+                    f"this format cannot hold a {name} picture; try .mkv, .mov or .flac"
+                ) from None
             kind = "sound" if stream.type == "audio" else stream.type
             self.left_out.append(f"the {kind} track {stream.index + 1}")
             return None
-        if stream.type == "video":
+        if isinstance(stream, VideoStream) and isinstance(copy, VideoStream):
             if own_kind and self._keeps_edits:  # Apple's players need hvc1, and ProRes its profile
                 copy.codec_context.codec_tag = stream.codec_context.codec_tag
             copy.time_base = stream.time_base
@@ -62,15 +65,15 @@ class Remux:
     def packets(self) -> Iterator[av.Packet]:
         try:
             for packet in self._source.demux():
-                if packet.size and packet.stream.index in self._copies and self._shown(packet):
-                    packet.stream = self._copies[packet.stream.index]
+                if packet.size and packet.stream_index in self._copies and self._shown(packet):
+                    packet.stream = self._copies[packet.stream_index]
                     yield packet
         except av.FFmpegError:
             return  # reading the sound met the same damage, and reported it
 
     def _shown(self, packet: av.Packet) -> bool:
         """An edit list hides frames that others need. Only a trimmed start can be hidden again."""
-        stream = packet.stream
+        stream = self._source.streams[packet.stream_index]
         if not packet.is_discard or stream.type != "video":
             return True
         start_s = seconds(stream.start_time, stream)

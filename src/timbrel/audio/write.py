@@ -15,7 +15,7 @@ from timbrel.audio import riff
 from timbrel.audio.chapters import cue_chunks
 from timbrel.audio.container import open_path, seconds
 from timbrel.audio.encode import add_covers, add_track, create_container, packets
-from timbrel.audio.formats import Format, format_named
+from timbrel.audio.formats import FORMATS, Format, format_named
 from timbrel.audio.read import AudioFile
 from timbrel.audio.remux import Remux
 from timbrel.audio.resample import resampled
@@ -49,6 +49,8 @@ def write_audio(
     peaks between the samples count too. A format for video gets the other tracks of `video`.
     """
     kind = format_named(path.suffix, channels)
+    if video and video.is_pcm and kind.container == "mov":  # as an editor's masters have it
+        kind = replace(FORMATS["wav"], container="mov", video=True)
     kind.layout(details.layout, channels)  # it may refuse, and should before the work
     stored_rate = kind.nearest_rate(rate)
     with spool_beside(path) as spool, staged(path, overwrite, details.access) as draft:

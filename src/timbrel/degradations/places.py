@@ -51,7 +51,7 @@ def calls(length: int, rate: int, rng: Generator) -> np.ndarray:
     for start in rng.integers(length, size=count):
         span = int(rate * typical_s * rng.uniform(0.5, 1.5))
         hz = middle * np.exp(glide * wander(span, rate, rng, 3 / typical_s))
-        call = _periodic(hz, rate, rng, rng.integers(1, 9)) * np.hanning(span) ** rng.random()
+        call = _periodic(hz, rate, rng, int(rng.integers(1, 9))) * np.hanning(span) ** rng.random()
         sound[start : start + span] += rng.lognormal(0, 0.6) * call[: length - start]
     return sound
 

@@ -25,7 +25,7 @@ from timbrel.runtime.restoration.restorer import Restorer
 RATE = NATIVE.rate
 STUDIED_S = 12  # the loudest stretch of about this length stands for the recording
 PIECE = 10 * RATE
-NATURAL_TREBLE = 0.4
+NATURAL_TREBLE = 0.15  # the least that full-band speech has
 
 
 def _treble_share(source: Source) -> float:

@@ -65,7 +65,8 @@ class Trainer:
         self._ema_weight.fill_(1 - min(schedule.ema_decay, self.step / (self.step + 20)))
         self.task.progress = progress
         losses = self._steps[bool(adversarial and progress >= adversarial.start)](batch)
-        *values, norm = torch.stack([*losses.values(), sum(x.norm for x in learners)]).tolist()
+        norms = torch.stack([each.norm for each in learners])
+        *values, norm = torch.stack([*losses.values(), norms.sum()]).tolist()
         if not math.isfinite(norm):  # replicas share their gradients, so they all stop together
             raise TimbrelError(
                 "training stopped: the loss or its gradient is not finite. The last checkpoint is "

@@ -43,7 +43,7 @@ def damaged(
     mild = settings.mild and rng.random() < settings.mild
     heard: list[Noise] = [partial(babble, data.clean or data.speech)]
     heard += [partial(recorded, data.noise)] * 2 if data.noise else []
-    ambiences = [noises.hiss, *heard, *[partial(places.place, heard)] * 2]
+    ambiences: list[Noise] = [noises.hiss, *heard, *[partial(places.place, heard)] * 2]
     room: rooms.Room = rooms.room_response
     if data.rooms and rng.random() < MEASURED:
         room = partial(measured_room, data.rooms)
