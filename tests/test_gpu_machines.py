@@ -143,4 +143,4 @@ def test_whisper_stored_in_fp16_transcribes(speech, tmp_path):
 
 
 def test_onnx_runtime_may_not_move_a_failed_run_to_the_cpu():
-    assert not Session(open_bundle("vocoder"))._whole._session._enable_fallback
+    assert not Session(open_bundle("vocoder"))._whole()._session._enable_fallback

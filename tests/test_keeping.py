@@ -83,11 +83,9 @@ def test_fix_makes_only_the_named_repairs(talk, rate):
 
 def test_hiss_over_12_khz_goes_under_the_words_too(restorer, speech):
     wide = at_rate(Audio(np.pad(speech.samples, RATE), RATE), 48000).samples
-    given = wide + noise(len(wide), 0.002)
-    left, before = (
-        band_db(x, 48000, 13e3, 2e4) for x in (restorer(Audio(given, 48000)).samples, given)
-    )
-    assert left < before - 18
+    hiss = shape(noise(len(wide), 0.002), 48000, lambda hz: hz > 12500)
+    up, down = (restorer(Audio(wide + each, 48000)).samples for each in (hiss, -hiss))
+    assert band_db((up - down) / 2, 48000, 13e3, 2e4) < band_db(hiss, 48000, 13e3, 2e4) - 18
 
 
 def test_each_person_on_a_track_comes_out_as_they_would_alone(restorer, talk):

@@ -46,6 +46,8 @@ class Decoding:
         self._container, self._stream, self._part, self._on_loss = container, stream, part, on_loss
         self._rate, self._layout = form
         self._family, self._pcm = family(container), stream.codec_context.name.startswith("pcm_")
+        raw = stream.codec_context.name == f"pcm_{self._family}"
+        self._unstamped = raw or self._family in _UNSTAMPED
         self._reached_s = 0.0  # by any track
         self._failed = False  # since the last frame
         self.start_s: float | None = None  # the first sample's time, on the file's clock
@@ -77,7 +79,7 @@ class Decoding:
                     self._skip_fully(packet)
                 place = (packet.pos or 0) + packet.size
                 yield packet
-        if place and self._part and self._family in _UNSTAMPED:
+        if place and self._part and self._unstamped:
             yield from self._unlisted(self._part, place)
 
     def _skip_fully(self, first: av.Packet) -> None:
@@ -126,7 +128,7 @@ class Decoding:
             if lost_s is not None:
                 self._on_loss("the audio is corrupt soon after {}")
                 count = round(min(lost_s, MOST_SILENCE_S) * frame.rate)
-                if count and last and self._family in _UNSTAMPED:
+                if count and last and self._unstamped:
                     zeros = np.zeros((1, count * last.layout.nb_channels), np.float32)
                     silence = av.AudioFrame.from_ndarray(zeros, "flt", last.layout)
                     silence.rate = last.rate
@@ -155,7 +157,7 @@ class Decoding:
                 self.start_s = time if self.start_s is None else self.start_s
                 frame.pts = None
                 for each in to_float.resample(frame):
-                    yield Piece(self._planes(each), None if self._family in _UNSTAMPED else time)
+                    yield Piece(self._planes(each), None if self._unstamped else time)
             for each in to_float.resample(None) if to_float else ():
                 yield Piece(self._planes(each), None)
 
