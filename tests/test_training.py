@@ -202,7 +202,7 @@ def test_replicas_stay_equal_and_see_different_data(corpus, tmp_path):
 
 @pytest.mark.parametrize(
     ("asked", "device", "cores", "count"),
-    [(None, "cpu", 16, 0), (None, "cuda", 16, 8), (None, "cuda", 4, 3), (0, "cuda", 16, 0)],
+    [(None, "cpu", 16, 0), (None, "cuda", 16, 15), (None, "cuda", 4, 3), (0, "cuda", 16, 0)],
 )
 def test_a_gpu_is_fed_by_the_spare_cores(monkeypatch, asked, device, cores, count):
     monkeypatch.setattr("timbrel.training.engine.hardware.core_count", lambda: cores)
@@ -217,7 +217,7 @@ def test_feature_matching_compares_features_of_one_discriminator(corpus, tmp_pat
     fake = torch.cat([real[:2], torch.randn(1, 48, 100)])
     before = copy.deepcopy(trainer.discriminator.module.state_dict())
     outcome = Outcome({}, [real], [fake], unpaired=1)
-    assert trainer._adversarial_step(trainer.discriminator, outcome, 10)["features"] < 1e-6
+    assert trainer._adversarial_step(trainer.discriminator, outcome)["features"] < 1e-6
     after = trainer.discriminator.module.state_dict()
     assert any((after[name] - before[name]).abs().max() > 1e-3 for name in before)
 

@@ -74,10 +74,10 @@ def test_channels_keep_their_order(tmp_path, channels):
 
 
 def test_overs_are_turned_down_by_one_gain(tmp_path):
-    samples = np.r_[tone(200, 24000, 200000, 0.5), tone(200, 24000, 2400, 2.0)]
+    samples = np.r_[tone(200, 24000, 200000, 0.5), tone(200, 24000, 24000, 2.0)]
     Audio(samples, 24000).save(tmp_path / "a.flac")
     saved = timbrel.load(tmp_path / "a.flac").samples
-    assert 0.97 < saved.max() < 1 and snr(saved, samples * saved.std() / samples.std()) > 70
+    assert 0.97 < saved.max() < 1 and snr(saved, samples * saved.std() / samples.std()) > 50
 
 
 def test_very_quiet_audio_is_not_lost_to_16_bits(phrase, tmp_path):

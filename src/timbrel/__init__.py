@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from timbrel.audio.buffer import Audio, load
     from timbrel.degradations.named import degrade
     from timbrel.errors import TimbrelError
+    from timbrel.jobs.api import restore
     from timbrel.mels.spectrogram import Mel, load_mel, mel
     from timbrel.runtime.conversion.converter import Converter
     from timbrel.runtime.diagnostics.diagnosis import Diagnosis
     from timbrel.runtime.diagnostics.inspection import inspect
+    from timbrel.runtime.finishing import finish
     from timbrel.runtime.restoration.restorer import Restorer
     from timbrel.runtime.restoration.transfer import Transfer
     from timbrel.runtime.vocoding.vocoder import Vocoder
@@ -32,16 +34,20 @@ __all__ = [
     "Transfer",
     "Vocoder",
     "degrade",
+    "finish",
     "inspect",
     "load",
     "load_mel",
     "mel",
+    "restore",
 ]
 
 # Each name is imported when it is first used, so that the command starts quickly.
 _HOMES = {
     "adapt": "adaptation",
     "degrade": "degradations.named",
+    "restore": "jobs.api",
+    "finish": "runtime.finishing",
     "Transfer": "runtime.restoration.transfer",
     "Audio": "audio.buffer",
     "load": "audio.buffer",

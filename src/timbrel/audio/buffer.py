@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from timbrel.audio.limits import MAX_CHANNELS, check_finite, check_layout
 from timbrel.audio.read import BLOCK, AudioFile
 from timbrel.audio.source import Details
-from timbrel.audio.write import write_audio
+from timbrel.audio.write import save
 from timbrel.errors import TimbrelError, about
 from timbrel.files import PathLike, refuse_existing
 
@@ -66,9 +66,7 @@ class Audio:
         """Write the format that the name's suffix says."""
         refuse_existing(Path(path), overwrite, "pass overwrite=True")
         with about(path):
-            write_audio(
-                Path(path), self.blocks(), self.rate, self.channels, self.details, overwrite
-            )
+            save(Path(path), self, self.details, overwrite)
 
     def __repr__(self) -> str:
         return f"<Audio: {self.duration:.2f} s, {self.rate} Hz, {self.channels} channel(s)>"

@@ -1,6 +1,7 @@
 """The formats that Timbrel writes, and what each can hold."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import av
 
@@ -23,10 +24,20 @@ class Format:
     kbps_per_channel: int = 0  # 0 for a lossless format
     video: bool = False  # whether the input's picture is copied into it
 
-    @property
-    def ceiling(self) -> float:
-        """The highest peak to give it. A lossy codec needs 1 dB of room for what it adds."""
-        return 0.89 if self.kbps_per_channel else 1.0
+    def ceiling(self, depth: Depth = "16") -> float | None:
+        """The highest peak to give it, if any. A lossy codec needs 1 dB for what it adds."""
+        if self.kbps_per_channel:
+            return 0.89
+        return None if self.encoding(depth)[1] == "flt" else 1.0
+
+    def checked_depth(self, bits: str) -> Depth:
+        held = ("16", "24", "32", "float")[
+            : 2 if self.codec == "flac" else 4 - (self.container == "aiff")
+        ]
+        if self.kbps_per_channel or bits not in held:
+            choice = "has none" if self.kbps_per_channel else f"takes {', '.join(held)}"
+            raise TimbrelError(f"no depth of {bits} bits; this format {choice}")
+        return cast(Depth, bits)
 
     def encoding(self, depth: Depth) -> tuple[str, str | None]:
         """The encoder, and the sample format to give it where there is a choice."""

@@ -117,7 +117,7 @@ def write_pipe(
 ) -> None:
     """Send (channels, samples) blocks on as they come, through a limiter."""
     sent_rate = kind.nearest_rate(rate)
-    blocks = limited(resampled(blocks, rate, sent_rate, channels), sent_rate, kind.ceiling)
+    blocks = limited(resampled(blocks, rate, sent_rate, channels), sent_rate, kind.ceiling() or 1)
     details = replace(details, chapters=())
     # FFmpeg writes to memory, where nothing fails. Without `seek`, its header states no length.
     made = BytesIO()

@@ -37,6 +37,22 @@ class Details:
         comment = "\n".join(filter(None, [self.tags.get("comment"), line]))
         return replace(self, tags={**self.tags, "comment": comment})
 
+    def with_history(self, line: str, rate: int, channels: int) -> "Details":
+        """A Broadcast WAV's, with one more line of coding history, as EBU R 98 has it."""
+        if not self.start_sample:
+            return self
+        mode = {1: "mono", 2: "stereo"}.get(channels, "multitrack")
+        bits = self.depth.replace("float", "32")
+        earlier = self.tags.get("coding_history", "").splitlines()
+        lines = [*earlier, f"A=PCM,F={rate},W={bits},M={mode},T={line}", ""]
+        return replace(self, tags={**self.tags, "coding_history": "\r\n".join(lines)})
+
+    def from_second(self, start_s: float) -> "Details":
+        """Those of an excerpt."""
+        stamp = self.start_sample
+        moved = stamp and (stamp[0] + round(start_s * stamp[1]), stamp[1])
+        return replace(self, chapters=(), start_sample=moved)
+
 
 class Source(Protocol):
     """A file, or samples in memory. It can be read any number of times."""

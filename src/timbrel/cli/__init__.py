@@ -31,7 +31,7 @@ EXTRAS = {
     "mos": "distillmos",
     "likeness": "resemblyzer",
     "plot": "matplotlib",
-    "web": "gradio fastapi uvicorn matplotlib",
+    "web": "fastapi uvicorn matplotlib",
     "dask": "distributed",
 }
 EXTRAS["adapt"] = f"{EXTRAS['train']} {EXTRAS['eval']}"

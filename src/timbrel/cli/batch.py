@@ -46,12 +46,15 @@ def process(
     scheduler: str | None,
     quiet: bool,
     report: Path | None = None,
+    **extras: Path | None,
 ) -> None:
     from timbrel.jobs.batch import run_all
     from timbrel.jobs.io import PIPE
     from timbrel.jobs.plan import plan
 
-    items = plan(job, inputs, output, format_name)
+    items = plan(
+        job, inputs, output, format_name, {name: path for name, path in extras.items() if path}
+    )
     if report:
         check_report(report, overwrite)
         if PIPE in (items[0].source, items[0].output):
@@ -72,7 +75,7 @@ def process(
             for note in result.notes:
                 if result.status == "failed":
                     failures.append(f"error: {result.item.source}: {note}")
-                elif not quiet or note.startswith(("salvaged", "not kept")):
+                elif not quiet or note.startswith(("salvaged", "not kept", "loudness could")):
                     say(f"{result.item.source}: {note}")
     for line in sorted(failures):
         say(line)

@@ -44,6 +44,10 @@ def convert(
     keep_pitch: Annotated[
         bool, Option("--keep-pitch", help="Do not move the pitch to the voice's range.")
     ] = False,
+    loudness: o.Loudness = None,
+    true_peak: o.TruePeak = None,
+    level: o.Level = False,
+    bits: o.Bits = None,
     recogniser: o.Recogniser = None,
     model: o.Model = None,
     threads: o.Threads = None,
@@ -59,6 +63,7 @@ def convert(
 
     Example: timbrel convert speech.wav --voice someone.wav -o converted.wav
     """
+    from timbrel.audio.mastering import Finish
     from timbrel.jobs.converting import Convert
 
     if text is not None and (len(inputs) > 1 or inputs[0].is_dir()):
@@ -68,6 +73,8 @@ def convert(
         text=text,
         pitch=pitch,
         keep_pitch=keep_pitch,
+        finish=Finish(loudness, true_peak, level),
+        bits=bits and bits.lower(),
         recogniser=recogniser,
         model=model,
         threads=threads,

@@ -46,6 +46,16 @@ Report = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Salvage = Annotated[bool, Option("--salvage", help="Process what can be read of a damaged file.")]
 Track = Annotated[int, Option(min=1, help="Which of a file's sound tracks to take.")]
+Loudness = Annotated[
+    float | None, Option(metavar="LUFS", help="Such as -16 for a podcast, or -23 for broadcast.")
+]
+TruePeak = Annotated[
+    float | None, Option(metavar="DBTP", help="The most.", show_default="-1 with --loudness")
+]
+Level = Annotated[bool, Option("--level", help="Even out loud and quiet speakers.")]
+Bits = Annotated[
+    str | None, Option(metavar="16|24|32|float", help="The depth.", show_default="the input's")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster that shares these folders.")
 ]

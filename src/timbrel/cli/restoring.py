@@ -32,6 +32,27 @@ def restore(
     rate: Annotated[
         int | None, Option(help="The output's, in Hz. At 48000, speech gets its full band.")
     ] = None,
+    loudness: o.Loudness = None,
+    true_peak: o.TruePeak = None,
+    level: o.Level = False,
+    bits: o.Bits = None,
+    skip: Annotated[
+        list[str] | None,
+        Option(
+            metavar="RANGE", help="Leave this as it is: 41:10-43:00, or an Audacity label file."
+        ),
+    ] = None,
+    preview: Annotated[
+        str | None, Option(metavar="RANGE", help="Restore and write only this: 12:30-13:00.")
+    ] = None,
+    removed: Annotated[Path | None, Option(help="Also write the input less the result.")] = None,
+    log: Annotated[
+        Path | None, Option(metavar="FILE.json", help="Also write a record of what was done.")
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE.txt", help="Also write Audacity labels where speech was made anew."),
+    ] = None,
     report: o.Report = None,
     model: o.Model = None,
     threads: o.Threads = None,
@@ -47,15 +68,28 @@ def restore(
 
     Example: timbrel restore old-tape.mp3 -o restored.flac
     """
-    from timbrel.jobs.restoring import Restore
-    from timbrel.runtime.restoration.options import Options, checked_repairs
+    from timbrel.jobs.api import restore_job
 
-    repairs = checked_repairs(fix) if fix else None
-    options = Options(float(strength), isolate, conservative, repairs, rate)
-    job = Restore(
-        options=options, model=model, threads=threads, device=device, salvage=salvage, track=track
+    job = restore_job(
+        strength=strength,
+        isolate=isolate,
+        conservative=conservative,
+        fix=fix,
+        rate=rate,
+        loudness=loudness,
+        true_peak=true_peak,
+        level=level,
+        bits=bits,
+        skip=skip or (),
+        preview=preview,
+        model=model,
+        threads=threads,
+        device=device,
+        salvage=salvage,
+        track=track,
     )
-    process(job, inputs, output, format_name, overwrite, scheduler, quiet, report)
+    extras = {"removed": removed, "log": log, "labels": labels}
+    process(job, inputs, output, format_name, overwrite, scheduler, quiet, report, **extras)
 
 
 @app.command()

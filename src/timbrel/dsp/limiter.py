@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-ATTACK_S, HOLD_S = 0.005, 0.1
+from timbrel.dsp.loudness import true_peaks
+
+ATTACK_S, HOLD_S = 0.005, 0.016  # the hold outlasts a deep voice's period
 
 
-def limited(blocks: Iterable[np.ndarray], rate: int, ceiling: float) -> Iterator[np.ndarray]:
+def limited(
+    blocks: Iterable[np.ndarray], rate: int, ceiling: float, true_peak: bool = False
+) -> Iterator[np.ndarray]:
     """Keep (channels, samples) blocks within the ceiling. Audio that is within it is untouched."""
     from scipy.ndimage import minimum_filter1d, uniform_filter1d  # slow to import, seldom needed
 
@@ -15,7 +19,10 @@ def limited(blocks: Iterable[np.ndarray], rate: int, ceiling: float) -> Iterator
     span = ahead + hold + 1
 
     def scaled(samples: np.ndarray) -> np.ndarray:
-        allowed = ceiling / abs(samples).max(axis=0).clip(min=ceiling).astype(np.float64)
+        if (peaks := abs(samples).max(axis=0)).max() <= ceiling / (2 if true_peak else 1):
+            return samples
+        peaks = true_peaks(samples) if true_peak else peaks
+        allowed = ceiling / peaks.clip(min=ceiling).astype(np.float64)
         lowest = minimum_filter1d(allowed, span, origin=hold - span // 2, mode="nearest")
         gain = uniform_filter1d(lowest, ahead + 1, origin=ahead // 2, mode="nearest")
         return (samples * gain).astype(np.float32)
@@ -23,7 +30,7 @@ def limited(blocks: Iterable[np.ndarray], rate: int, ceiling: float) -> Iterator
     held, sent = None, 0  # `sent` held samples are only there as context
     for block in blocks:
         held = block if held is None else np.concatenate([held, block], axis=1)
-        if (ready := held.shape[1] - ahead) > sent:
+        if (ready := held.shape[1] - ahead * (2 if true_peak else 1)) > sent:
             yield scaled(held)[:, sent:ready]
             held, sent = held[:, max(0, ready - span) :], min(ready, span)
     if held is not None and held.size:

@@ -69,7 +69,7 @@ def _on_cluster(job: Job, items: Sequence[Item], overwrite: bool, address: str) 
     if any(PIPE in (item.source, item.output) for item in items):
         raise TimbrelError("--scheduler works on files, not on standard input or output")
     # Workers have their own working folders.
-    items = [replace(i, source=i.source.absolute(), output=i.output.absolute()) for i in items]
+    items = [item.anywhere() for item in items]
     job = job.anywhere()
     try:
         client = Client(address, timeout=PATIENCE_S)

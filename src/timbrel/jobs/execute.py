@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from timbrel import __version__
@@ -27,8 +28,9 @@ class Result:
 
 def _stamp(job: Job, item: Item) -> str:
     """The line that an output carries. Its code is a digest of the input and the settings."""
-    digest = hashlib.sha256(repr((job.settings(), job.salvage)).encode())
-    digest.update(b"track" * (job.track - 1))
+    digest = hashlib.sha256(
+        repr((job.settings(), job.salvage, job.track, job.finish, job.bits)).encode()
+    )
     if item.source != PIPE:
         with open_regular(item.source) as file:
             hashlib.file_digest(file, lambda: digest)
@@ -52,25 +54,21 @@ def execute(
         resuming = item.resumable and not overwrite and item.output.is_file()
         if item.output != PIPE and not resuming:
             refuse_existing(item.output, overwrite)
+        for extra in () if resuming else item.extras.values():
+            refuse_existing(extra, overwrite)
         job = job.for_input(item.source)
         stamp = _stamp(job, item)
         if resuming:
-            if _bears(item, stamp):
+            if not _bears(item, stamp):
+                raise TimbrelError(
+                    f"{item.output} already exists, but not from this input and these settings; "
+                    "pass --overwrite to replace it"
+                )
+            if all(map(Path.exists, item.extras.values())):
                 return Result(item, "skipped")
-            raise TimbrelError(
-                f"{item.output} already exists, but not from this input and these settings; "
-                "pass --overwrite to replace it"
-            )
-        io = JobIO(
-            item.source,
-            item.output,
-            item.suffix,
-            stamp,
-            job.salvage,
-            on_progress,
-            job.track,
-            overwrite,
-        )
+        io = JobIO(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
+        io.track, io.finish, io.bits = job.track, job.finish, job.bits
+        io.overwrite, io.extras = overwrite or resuming, item.extras
         with serial_blas():
             job.run(io)
     except (TimbrelError, OSError) as error:

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from timbrel.audio.mastering import Finish
 from timbrel.audio.recognise import is_audio, is_video
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle, shipped_names
@@ -25,6 +26,8 @@ class Job(ABC):
     device: Device = "cpu"
     salvage: bool = False
     track: int = 1
+    finish: Finish = field(default_factory=Finish)
+    bits: str | None = None
 
     def reads(self, path: Path) -> bool:
         """Whether a file met in a folder is an input."""

@@ -1,8 +1,8 @@
 """Deciding which output each input gets."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from timbrel.audio.formats import FORMATS
@@ -15,6 +15,7 @@ from timbrel.jobs.vocoding import MakeMel
 from timbrel.mels.storage import MEL_SUFFIXES
 
 STANDARD_INPUT = Path("/dev/stdin")  # it may be a file
+EXTRA_SUFFIXES = {"removed": ".wav", "log": ".json", "labels": ".txt"}
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,55 @@ class Item:
     output: Path
     suffix: str
     resumable: bool = False  # an output that this same work made earlier counts as done
+    extras: Mapping[str, Path] = field(default_factory=dict)  # further outputs, by their options
+
+    def anywhere(self) -> "Item":
+        extras = {name: path.absolute() for name, path in self.extras.items()}
+        source, output = self.source.absolute(), self.output.absolute()
+        return replace(self, source=source, output=output, extras=extras)
 
 
-def plan(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:
-    """One file goes to the file `output`. Anything more is mirrored in the folder `output`."""
-    items = _items(job, inputs, output, format_name)
+def plan(
+    job: Job,
+    inputs: Sequence[Path],
+    output: Path,
+    format_name: str | None,
+    extras: Mapping[str, Path] | None = None,
+) -> list[Item]:
+    """One file goes to the file `output`. Anything more is mirrored in the folder `output`.
+
+    Each of the `extras` is likewise a file or a folder.
+    """
+    extras = extras or {}
+    items = [
+        replace(item, extras={name: _extra(item, output, name, extras[name]) for name in extras})
+        for item in _items(job, inputs, output, format_name)
+    ]
     read = [STANDARD_INPUT if item.source == PIPE else item.source for item in items]
     for place in job.references():
         read += find_files(place, is_audio) if place.is_dir() else [place]
-    refuse_originals((item.output for item in items if item.output != PIPE), read)
+    written = [path for item in items for path in (item.output, *item.extras.values())]
+    refuse_originals((path for path in written if path != PIPE), read)
+    if extras and len({folded(path.resolve()) for path in written}) < len(written):
+        raise TimbrelError(
+            f"-o and --{' and --'.join(extras)} must each have their own name, which for several "
+            "inputs is a folder"
+        )
     return items
+
+
+def _extra(item: Item, output: Path, name: str, place: Path) -> Path:
+    suffix = EXTRA_SUFFIXES[name]
+    if item.resumable and not _named(place, name):
+        return place / item.output.relative_to(output).with_suffix(suffix)
+    if not _named(place, name):
+        raise TimbrelError(f"--{name} {place}: the name must end in {suffix}")
+    return place
+
+
+def _named(place: Path, name: str) -> bool:
+    suffix = place.suffix.lower()
+    return suffix[1:] in FORMATS if name == "removed" else suffix == EXTRA_SUFFIXES[name]
 
 
 def _items(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:

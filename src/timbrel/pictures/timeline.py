@@ -1,4 +1,4 @@
-"""A recording's timeline as HTML: a coloured bar for each track, and a list of its spans."""
+"""A diagnosis as HTML: for each track, its figures and a coloured bar of its timeline."""
 
 from timbrel.runtime.diagnostics.diagnosis import Diagnosis, Track
 from timbrel.runtime.restoration.account import clock, named_channels
@@ -31,9 +31,22 @@ def _timeline(track: Track, title: str) -> str:
     )
 
 
-def timelines(diagnosis: Diagnosis) -> str:
-    several = len(diagnosis.tracks) > 1
-    return "".join(
-        _timeline(track, "Timeline" + f" of {named_channels(track.channels)}" * several)
-        for track in diagnosis.tracks
-    )
+def _figures(track: Track) -> str:
+    levels = {"speech": track.speech_db, "noise": track.noise_db}
+    found = [f"{name} at {db:.0f} dBFS" for name, db in levels.items() if db is not None]
+    found.append(f"sound up to {track.bandwidth_hz / 1000:.1f} kHz")
+    found += [f"{t.hz:.0f} Hz {'hum' if t.harmonics else 'whistle'}" for t in track.tones[:3]]
+    found += [f"{track.clicks} clicks"] * bool(track.clicks)
+    found += [f"{track.clipped:.2%} clipped"] * bool(track.clipped)
+    return ", ".join(found)
+
+
+def findings(diagnosis: Diagnosis) -> str:
+    parts: list[str] = []
+    for track in diagnosis.tracks:
+        whose = f" of {named_channels(track.channels)}" * (len(diagnosis.tracks) > 1)
+        parts += (
+            f"<p>Diagnosis{whose}: {_figures(track)}.</p>",
+            _timeline(track, f"Timeline{whose}"),
+        )
+    return "".join(parts)

@@ -1,7 +1,7 @@
 """What the measuring pass finds in a recording. It configures the restorer."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -119,3 +119,14 @@ class Diagnosis:
     seconds: float
     channels: Channels
     tracks: tuple[Track, ...]  # one, unless channels hold separate sounds
+
+    def later_by(self, seconds: float) -> "Diagnosis":
+        """An excerpt's, with the whole recording's times, for people to read."""
+
+        def moved(track: Track) -> Track:
+            spans = (
+                replace(s, start=s.start + seconds, end=s.end + seconds) for s in track.timeline
+            )
+            return replace(track, timeline=tuple(spans))
+
+        return replace(self, tracks=tuple(map(moved, self.tracks)))

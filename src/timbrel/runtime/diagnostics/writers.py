@@ -52,7 +52,7 @@ def _rows(files: dict[str, Diagnosis], left_out: set[str]) -> list[list[str]]:
     return [names, *([_cell(name, record[name]) for name in names] for record in records)]
 
 
-def _record(diagnosis: Diagnosis) -> dict[str, Any]:
+def record(diagnosis: Diagnosis) -> dict[str, Any]:
     tracks = [
         {"channels": [each + 1 for each in track.channels]}
         | _figures(track)
@@ -68,11 +68,14 @@ def _record(diagnosis: Diagnosis) -> dict[str, Any]:
     return _whole(diagnosis) | numbered | {"tracks": tracks}
 
 
+def as_json(content: dict[str, Any]) -> str:
+    rounded = json.loads(json.dumps(content), parse_float=lambda text: round(float(text), 3))
+    return json.dumps(rounded, indent=2) + "\n"
+
+
 def written(files: dict[str, Diagnosis], format_name: str) -> str:
     if format_name == "json":
-        exact = json.dumps({"format": FORMAT, "files": {n: _record(d) for n, d in files.items()}})
-        rounded = json.loads(exact, parse_float=lambda text: round(float(text), 3))
-        return json.dumps(rounded, indent=2) + "\n"
+        return as_json({"format": FORMAT, "files": {n: record(d) for n, d in files.items()}})
     if format_name == "csv":
         return tables.comma_separated(_rows(files, set()))
     return tables.aligned(_rows(files, NARROW))

@@ -37,6 +37,7 @@ LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = Context(12, 1)  # the frames over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
+HEARD = 0.03  # the mean band of a frame that is no pause, at the nominal level
 MASK_FLOOR = 0.1  # the least gain where nothing is made anew
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
 
@@ -67,6 +68,7 @@ class Remaster:
         remaking: list[Stage] = [
             Overlapped(_trust, predicted, NEAR, workers),
             partial(_decide, spec=self._spec, strength=strength),
+            self._note_anew,
             vocoder.stage(workers, live),
             Clock(),
             Overlapped(partial(_blend, spec=self._spec), blended, DRAFT_CONTEXT, workers),
@@ -83,6 +85,7 @@ class Remaster:
         self.lag = self._stages.lookahead * HOP + FFT // 2  # the most samples that it trails
         self._framer, self._level = Framer(), level
         self._started, self._unwanted = False, MARGIN * HOP
+        self._live, self._anew = live, [np.zeros(0, bool)]
 
     def push(self, block: np.ndarray, last: bool) -> np.ndarray:
         """The `last` block must end with `EDGE` samples that are not wanted back."""
@@ -97,6 +100,15 @@ class Remaster:
         skipped = min(self._unwanted, samples.shape[1])
         self._unwanted -= skipped
         return samples[:, skipped:]
+
+    def made_anew(self) -> np.ndarray:
+        """The samples at the middle of each frame of sound that was mostly synthesised."""
+        return HOP * (np.flatnonzero(np.concatenate(self._anew)) - MARGIN)
+
+    def _note_anew(self, frames: Frames) -> Frames:
+        anew = frames.pop("anew")
+        self._anew += [] if self._live else [anew]
+        return frames
 
     def _normalise(self, frames: Frames) -> Frames:
         level = self._level(frames["source"])
@@ -168,7 +180,10 @@ def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     voice = (bands * np.exp(log_mel - source).clip(max=1)[:, None] ** 2).sum(axis=2, keepdims=True)
     placing = keep * _shares(bands) + (1 - keep) * _shares(voice)
     silent = ~bands.any(axis=2, keepdims=True)
+    size = np.exp(log_mel - frames["level"])
+    made = (size * (1 - keep[:, 0])).sum(axis=1)
     return {
+        "anew": (made > 0.5 * size.sum(axis=1)) & (made > HEARD * spec.bands) & bands.any((1, 2)),
         "features": common_input(restored, spec),
         "own": frames["own"],
         "target": np.exp(log_mel)[:, None] * placing,

@@ -11,6 +11,7 @@ from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
+from timbrel.ranges import Range, joined
 from timbrel.runtime.diagnostics.channels import track_of
 from timbrel.runtime.diagnostics.diagnosis import Channels, Diagnosis
 from timbrel.runtime.diagnostics.inspection import inspect, shipped_classifier
@@ -22,6 +23,7 @@ from timbrel.runtime.restoration.repairs import Repairs
 from timbrel.runtime.restoration.track import Networks, TrackStream
 
 PIECE_S = 11  # the seconds of mono audio worked on at once, which bound the memory
+ONE_PLACE_S, LEAST_PLACE_S = 0.3, 0.05  # the longest gap within a place made anew, and its least
 
 
 class Restorer:
@@ -61,24 +63,13 @@ class Restorer:
         """With a recording's `diagnosis` it gives that recording's result; else it estimates."""
         return RestorerStream(self, rate, channels, diagnosis, live=True)
 
-    def blocks(self, source: Source, diagnosis: Diagnosis | None) -> Iterator[np.ndarray]:
-        """Yield the restored audio as (channels, samples) blocks, at `output_rate`.
-
-        A source with no diagnosis is live. Any other goes in long pieces, which are faster.
-        """
-        live = diagnosis is None
-        stream = RestorerStream(self, source.rate, source.channels, diagnosis, live)
-        held = np.zeros((source.channels, 0), np.float32)
-        for block in source.blocks():
-            held = np.concatenate([held, block], axis=1)
-            while held.shape[1] > (0 if live else stream.piece):
-                yield stream.advance(held[:, : stream.piece])
-                held = held[:, stream.piece :]
-        yield stream.advance(held, last=True)
+    def stream_for(self, source: Source, diagnosis: Diagnosis | None) -> "RestorerStream":
+        """A source with no diagnosis is live. Any other goes in long pieces, which are faster."""
+        return RestorerStream(self, source.rate, source.channels, diagnosis, diagnosis is None)
 
     def __call__(self, audio: Audio | PathLike, diagnosis: Diagnosis | None = None) -> Audio:
         audio = as_audio(audio)
-        blocks = self.blocks(audio, diagnosis or inspect(audio))
+        blocks = self.stream_for(audio, diagnosis or inspect(audio)).blocks(audio)
         return Audio.of_blocks(blocks, self.output_rate(audio.rate), audio.details)
 
 
@@ -114,12 +105,27 @@ class RestorerStream:
             for guide, group in zip(guides, self._groups, strict=True)
         ]
         self._waiting = [np.zeros((len(group), 0), np.float32) for group in self._groups]
-        self._finished = False
+        self._live, self._finished = live, False
 
     @property
     def latency(self) -> float:
         pairs = zip(self._repairs, self._tracks, strict=True)
         return max(track.lag_s + (repairs.lag_s if repairs else 0) for repairs, track in pairs)
+
+    def blocks(self, source: Source) -> Iterator[np.ndarray]:
+        """Yield all of the restored audio as (channels, samples) blocks."""
+        held = np.zeros((source.channels, 0), np.float32)
+        for block in source.blocks():
+            held = np.concatenate([held, block], axis=1)
+            while held.shape[1] > (0 if self._live else self.piece):
+                yield self.advance(held[:, : self.piece])
+                held = held[:, self.piece :]
+        yield self.advance(held, last=True)
+
+    def made_anew(self) -> tuple[Range, ...]:
+        """After `blocks`: the times at which speech was synthesised, on any track."""
+        frames = (each for track in self._tracks for each in track.made_anew())
+        return tuple((a, b) for a, b in joined(frames, ONE_PLACE_S) if b - a >= LEAST_PLACE_S)
 
     def push(self, block: ArrayLike) -> np.ndarray:
         """(samples,) for one channel, else (channels, samples); returns what is ready, likewise."""

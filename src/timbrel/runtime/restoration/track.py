@@ -7,6 +7,7 @@ import numpy as np
 from timbrel.audio.resample import Resampler, longest_delay
 from timbrel.dsp.melspec import HOP
 from timbrel.dsp.timeline import STEP_S
+from timbrel.ranges import Range
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.workers import Workers
 from timbrel.runtime.restoration.denoiser import Denoiser
@@ -31,7 +32,7 @@ class _Remade:
 
     def __init__(self, remaster: Remaster, rates: tuple[int, int, int], channels: int) -> None:
         given, own, wanted = rates
-        self._remaster, self._tail = remaster, EDGE * given // own
+        self.remaster, self._tail = remaster, EDGE * given // own
         self._down, self._up = Resampler(given, own, channels), Resampler(own, wanted, channels + 1)
         self._rates, self._last = rates, np.zeros((channels, 0), np.float32)
 
@@ -39,7 +40,7 @@ class _Remade:
     def lag_s(self) -> float:
         given, own, wanted = self._rates
         resampling = longest_delay(given, own) + longest_delay(own, wanted)
-        return (self._remaster.lag + HOP) / own + resampling
+        return (self.remaster.lag + HOP) / own + resampling
 
     def push(self, block: np.ndarray, last: bool) -> np.ndarray:
         tail = self._tail
@@ -47,7 +48,7 @@ class _Remade:
         if last and self._last.size:  # mirrored, since a sudden stop would be taken for a dropout
             mirrored = np.pad(self._last, ((0, 0), (0, tail)), "reflect")[:, -tail:]
             block = np.concatenate([block, mirrored], axis=1)
-        return self._up.push(self._remaster.push(self._down.push(block, last), last), last)
+        return self._up.push(self.remaster.push(self._down.push(block, last), last), last)
 
 
 class TrackStream:
@@ -63,7 +64,7 @@ class TrackStream:
         live: bool,
     ) -> None:
         self._rate, self._output_rate = rate, output_rate = rates
-        self._guide = guide
+        self._guide, self._own_rate = guide, networks.rate
         self._remade = self._widener = None
         if not guide.settled or guide.shares[:, 1].any():
             remaster = Remaster(*networks, options, guide.level, live)
@@ -100,6 +101,16 @@ class TrackStream:
             decided = self._guide.first_step + len(self._guide.shares) - 1
             ready = min(ready, max(0, int(decided * STEP_S * self._output_rate) - self._given))
         return self._mixed(ready)
+
+    def made_anew(self) -> list[Range]:
+        """Once a recording with a diagnosis has ended."""
+        if not self._remade:
+            return []
+        times = self._remade.remaster.made_anew() / self._own_rate
+        end_s, half_s, shares = self._taken / self._rate, HOP / self._own_rate, self._guide.shares
+        used = np.interp(times / STEP_S, np.arange(len(shares)), shares[:, 1]) > 0.5
+        times = times[used & (times >= 0) & (times < end_s)]
+        return [(max(0, each - half_s), min(end_s, each + half_s)) for each in times.tolist()]
 
     def _full_band(self, made: np.ndarray, treble: np.ndarray, last: bool) -> np.ndarray:
         """The input's treble is turned down as the bands below it were, and any lack is made up."""

@@ -11,6 +11,7 @@ from timbrel.audio.mono import Centred, measured, mono_pieces
 from timbrel.audio.read import AudioFile
 from timbrel.audio.resample import resampled
 from timbrel.audio.source import Source
+from timbrel.audio.spool import beside, between
 from timbrel.dsp.channel import KNOTS_HZ, LEVEL, REACH, active_rms, degraded
 from timbrel.dsp.estimation import estimate_channel
 from timbrel.dsp.logmel import NATIVE
@@ -68,14 +69,10 @@ class Transfer:
 
     def blocks(self, source: Source) -> Iterator[np.ndarray]:
         """Yield (channels, samples) blocks, as many and at the same rate as the source's."""
-        level, left = measured(source)
+        level, length = measured(source)
         # The treble passes at one gain, as the rest does; that rest is then put right.
-        passed, held = source.blocks(), np.zeros((source.channels, 0), np.float32)
-        for block in resampled(self._aged(source, level), RATE, source.rate, source.channels):
-            block, left = block[:, :left], max(0, left - block.shape[1])
-            while held.shape[1] < block.shape[1]:
-                held = np.concatenate([held, next(passed)], axis=1)
-            given, held = np.split(held, [block.shape[1]], axis=1)
+        aged = resampled(self._aged(source, level), RATE, source.rate, source.channels)
+        for _, block, given in beside(between(aged, 0, length), source):
             yield block + self.treble_gain * given
 
     def _aged(self, source: Source, level: float) -> Iterator[np.ndarray]:
