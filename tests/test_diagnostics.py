@@ -113,3 +113,15 @@ def test_command_lists_a_folder_and_names_what_fails(cli, talk, tmp_path):
     assert len(files) == 3 and files["=tapes/hum.wav"]["tracks"][0]["timeline"][1]["speech"]
     assert "snr_db" in cli("inspect", "=tapes/hum.wav").out
     assert cli("inspect", "=tapes", "-o", "=tapes/hum.wav", "--overwrite").failed_with("recording")
+
+
+def test_sibilants_count_towards_the_bandwidth_though_there_is_no_pause(speech):
+    endless = timbrel.Audio(np.resize(speech.samples, 45 * speech.rate), speech.rate)
+    assert timbrel.inspect(endless).tracks[0].bandwidth_hz > 10000
+
+
+def test_hum_on_a_slow_tape_is_hum(speech):
+    time = np.arange(len(speech.samples)) / speech.rate
+    hum = 0.01 * np.sin(2 * np.pi * 48.2 * np.c_[[1, 2]] * time).sum(axis=0)
+    (tone,) = timbrel.inspect(timbrel.Audio(speech.samples + hum, speech.rate)).tracks[0].tones
+    assert tone.harmonics and tone.hz == pytest.approx(48.2, abs=0.1)

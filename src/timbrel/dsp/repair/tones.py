@@ -83,7 +83,9 @@ def _hum(fine: _Steady) -> Line | None:
     base = float(weights @ hz[fits] / (weights @ order[fits]))
     members = evidence[best] > HARMONIC_DB
     lowest, nominal = order[fits].min(), min(abs(base - 50), abs(base - 60)) < 1.2
-    if not ((nominal and lowest <= 4) or fits.sum() >= (3 if lowest <= 9 else 5)):
+    if not (
+        (nominal and lowest <= 4) or fits.sum() >= (2 if lowest <= 2 else 3 if lowest <= 9 else 5)
+    ):
         return None
     highest = min(int(order[fits].max()) + 4, MOST_HARMONICS)
     return Line(base, float(fine.power[bins[best, members]].sum()), highest)

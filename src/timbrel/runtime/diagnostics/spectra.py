@@ -1,5 +1,7 @@
 """The noise floor and the true bandwidth, from spectra that are sorted by their level."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import fft
 
@@ -9,6 +11,7 @@ from timbrel.runtime.diagnostics.steps import window_size
 
 RUNG_DB, RUNGS, LOWEST_DB = 2, 110, -220  # of the power per Hz
 LEAST_PAUSE = 3  # steps
+LEAST_GROUP = 8  # steps whose mean spectrum is steady enough to compare
 WIDTH = 5  # bins that are smoothed together
 QUIET_BINS = 0.2  # with no pause, the noise is taken to be white, at this quantile of the bins
 
@@ -73,11 +76,12 @@ class Spectra:
 
     def bandwidth_hz(self) -> float:
         """Up to where the sound rises over the noise, within 65 dB of its strongest band."""
-        loud, quiet = (
-            np.median(_neighbourhoods(self._all.mean(*shares).mean(axis=0)[None]), axis=2)[0]
-            for shares in ((0.3, 1), (0, 0.1))
-        )
+        # Each bin has its own quiet frames: a sibilant is low in level, and a vowel in treble.
+        edges = np.linspace(0, 1, np.clip(len(self._all) // LEAST_GROUP, 2, 10) + 1)
+        groups = np.array([self._all.mean(*shares).mean(axis=0) for shares in pairwise(edges)])
+        groups = np.median(_neighbourhoods(groups), axis=2)
+        loud, quiet = groups.mean(axis=0), groups.min(axis=0)
         within = loud > loud.max() * 10**-6.5
-        rises = within & (loud > 1.6 * quiet)
+        rises = within & (loud > 2 * quiet)
         steady = np.convolve(rises, np.ones(9), "same") > 6  # chance lifts a few bins
         return float(self._hz[steady if steady.any() else within].max(initial=0))
