@@ -49,7 +49,7 @@ def test_report_stands_alone_and_shows_names_as_text(cli, phrase, command):
     assert cli(*command.split(), "--report", "r.html").code == 0
     page = Path("r.html").read_text(encoding="utf-8")
     assert "a&amp;amp;b.wav" in page and "a&amp;b.wav" not in page
-    *sounds, picture = re.findall(r'(?:src|href)="([^"]*)"', page)
+    picture, *sounds = re.findall(r'(?:src|href)="([^"]*)"', page)
     assert len(sounds) == 2 and picture.startswith("data:image/")
     Path("heard.mp3").write_bytes(base64.b64decode(sounds[1].partition(",")[2]))
     assert np.isclose(timbrel.load("heard.mp3").duration, phrase.duration, atol=0.1)

@@ -116,9 +116,9 @@ class Mastered:
             reached = abs(self.lufs - wanted) < 0.25
             return [f"loudness {'set to' if reached else 'could only reach'} {self.lufs:.1f} LUFS"]
         down_db = -20 * np.log10(self.gain)
-        done = [f"turned down {down_db:.1f} dB"] if down_db >= 0.05 else []
-        done += ["a few peaks limited"] * self.limited
-        return [f"{' and '.join(done)} to avoid clipping"] if done else []
+        if down_db >= 0.05:
+            return [f"turned down {down_db:.1f} dB to avoid clipping"]
+        return ["a few peaks were limited to avoid clipping"] * self.limited
 
     def _loud_enough(self, result: Source) -> bool:
         """If not, the gain is put right. The limiter takes away some of what a gain adds."""

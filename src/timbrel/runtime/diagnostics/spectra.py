@@ -11,7 +11,7 @@ from timbrel.runtime.diagnostics.steps import window_size
 
 RUNG_DB, RUNGS, LOWEST_DB = 2, 110, -220  # of the power per Hz
 LEAST_PAUSE = 3  # steps
-LEAST_GROUP = 8  # steps whose mean spectrum is steady enough to compare
+GROUPS = 10  # of steps by their level, among which each bin finds its quietest
 WIDTH = 5  # bins that are smoothed together
 QUIET_BINS = 0.2  # with no pause, the noise is taken to be white, at this quantile of the bins
 
@@ -77,11 +77,12 @@ class Spectra:
     def bandwidth_hz(self) -> float:
         """Up to where the sound rises over the noise, within 65 dB of its strongest band."""
         # Each bin has its own quiet frames: a sibilant is low in level, and a vowel in treble.
-        edges = np.linspace(0, 1, np.clip(len(self._all) // LEAST_GROUP, 2, 10) + 1)
+        edges = np.linspace(0, 1, GROUPS + 1)
         groups = np.array([self._all.mean(*shares).mean(axis=0) for shares in pairwise(edges)])
         groups = np.median(_neighbourhoods(groups), axis=2)
         loud, quiet = groups.mean(axis=0), groups.min(axis=0)
         within = loud > loud.max() * 10**-6.5
-        rises = within & (loud > 2 * quiet)
+        # The fewer the steps, the further chance alone parts the groups.
+        rises = within & (loud > (1.3 + 8 / np.sqrt(len(self._all) + 1)) * quiet)
         steady = np.convolve(rises, np.ones(9), "same") > 6  # chance lifts a few bins
         return float(self._hz[steady if steady.any() else within].max(initial=0))
