@@ -19,6 +19,7 @@ from timbrel.dsp.stft import stft, without_dc
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
+from timbrel.runtime.restoration import masking
 from timbrel.runtime.restoration.features import restorer_features, room_tone, with_source
 from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.vocoding.synthesis import (
@@ -31,14 +32,13 @@ from timbrel.runtime.vocoding.synthesis import (
 )
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
-SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
+SOUND_FRAME, SOUND_BAND = (0.86, 0.93), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = Context(12, 1)  # the frames over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
 HEARD = 0.03  # the mean band of a frame that is no pause, at the nominal level
-MASK_FLOOR = 0.1  # the least gain where nothing is made anew
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
 
 
@@ -73,13 +73,16 @@ class Remaster:
             Clock(),
             Overlapped(partial(_blend, spec=self._spec), blended, DRAFT_CONTEXT, workers),
         ]
-        masking = partial(_mask, spec=self._spec, strength=strength)
+        taking_away: list[Stage] = [
+            Overlapped(masking.mask, masking.NEEDS, masking.CONTEXT, workers),
+            partial(_masked, spec=self._spec, strength=strength),
+        ]
         self._stages = Chain(
             *([Gathered(LIVE_WAIT)] if live else []),
             self._normalise,
             *finding,
             analysis.stage(workers, live),
-            *([masking] if options.conservative else remaking),
+            *(taking_away if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
         self.lag = self._stages.lookahead * HOP + FFT // 2  # the most samples that it trails
@@ -192,11 +195,8 @@ def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     }
 
 
-def _mask(frames: Frames, spec: MelSpec, strength: float) -> Frames:
-    """The input's own spectrum, with each band turned down towards the predicted one."""
-    change = frames["log_mel"] + frames["level"] - frames["source"]
-    gains = np.exp((change + SLIGHT).clip(np.log(MASK_FLOOR), 0)).astype(np.float32)
-    gains = 1 - strength * (1 - gains)
+def _masked(frames: Frames, spec: MelSpec, strength: float) -> Frames:
+    gains = 1 - strength * (1 - frames["gains"])
     return {
         "spectrum": frames["own"] * spreading(spec)(gains)[:, None],
         "top_gain": gains[:, TOP_BANDS].mean(axis=1),
