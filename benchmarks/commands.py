@@ -22,6 +22,7 @@ COMMANDS = [
     "inspect long.wav",
     "restore long.wav -o restored.wav",
     "restore long.mp3 -o restored.mp3",
+    "restore long.wav --loudness -16 --level -o finished.mp3",
     "transfer long.wav --like long.mp3 -o aged.wav",
     "convert long.wav --voice george -o converted.wav",
     "convert long.wav --voice george --model cotatron -o named.wav",

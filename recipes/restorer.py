@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from recipes import command, validation
-from recipes.corpora import kokoro, librispeech, music, noise, restored, rooms, studio
+from recipes.corpora import kokoro, librispeech, music, noise, restored, rooms, studio, vocal
 from recipes.workshop import Workshop
 from timbrel.bundle import open_bundle
 from timbrel.evaluation.measures import Scores
@@ -28,7 +28,9 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
 
 def rebuild(shop: Workshop, options: Namespace) -> None:
     name, init = options.name or "restorer", options.init
-    dry = [shop.corpus(kokoro.blends), *[shop.corpus(studio.train)] * STUDIO_WEIGHT]
+    blends = shop.corpus(partial(kokoro.blends, count=options.voices), f"blends-{options.voices}")
+    dry = [blends, *[shop.corpus(studio.train)] * STUDIO_WEIGHT]
+    dry += map(shop.corpus, (vocal.acted, vocal.solo))
     corpora = {
         "noise": list(map(shop.corpus, (noise.train, noise.effects, music.recorded))),
         "rooms": [shop.corpus(rooms.train)],
@@ -55,6 +57,7 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--voices", type=int, default=kokoro.BLENDS, help="synthetic ones to make")
     parser.add_argument("--dry-steps", type=int, default=20000, help="0 skips that round")
     parser.add_argument(
         "--steps", type=int, nargs="*", default=[10000, 10000], help="of each round"

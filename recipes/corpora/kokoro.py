@@ -23,7 +23,7 @@ from timbrel.training.data.prepare import Entry
 MODEL = "onnx-community/Kokoro-82M-v1.0-ONNX", "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
 VOICE_PACKAGE = "kokoro-js", "1.2.1"  # its makers' own
 RATE = 24000
-BLENDS, SENTENCES_EACH = 3000, 3  # about 10 hours, of which the cleanest half are kept
+BLENDS, SENTENCES_EACH = 400, 3  # about 80 minutes, of which the cleanest voices are kept
 LEAST_MOS = 4.5
 NAMED = [
     "af_bella",
@@ -126,10 +126,10 @@ def _entry(path: Path) -> Entry:
     return Entry(path, path.parent.name, text_beside(path))
 
 
-def _scripts(copies: Path) -> Iterator[tuple[str, str, np.ndarray, float]]:
+def _scripts(copies: Path, count: int) -> Iterator[tuple[str, str, np.ndarray, float]]:
     """Each blend's text, accent, style and speed."""
     styles, shares = _styles(copies), np.array([share for *_, share in LANGUAGES])
-    for number in range(BLENDS):
+    for number in range(count):
         rng = np.random.default_rng(number)
         language, accent, _ = LANGUAGES[rng.choice(len(LANGUAGES), p=shares / shares.sum())]
         sex = rng.choice(["f", "m"])  # the second letter of a voice's name
@@ -141,10 +141,10 @@ def _scripts(copies: Path) -> Iterator[tuple[str, str, np.ndarray, float]]:
         yield text, accent, style, rng.uniform(0.8, 1.2)
 
 
-def blends(shop: Workshop) -> Iterator[Entry]:
+def blends(shop: Workshop, count: int = BLENDS) -> Iterator[Entry]:
     """A few sentences in each of many voices, each a blend of two or three. None is held out."""
     kokoro = _Kokoro(shop.threads)
-    for number, script in enumerate(_scripts(shop.copies)):
+    for number, script in enumerate(_scripts(shop.copies, count)):
         path = shop.audio / "kokoro" / f"blend-{number:04}" / "0.flac"
         kokoro.say(path, *script)
         if mos(load(path).samples) >= LEAST_MOS:
