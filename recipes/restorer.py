@@ -22,6 +22,7 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
         "simulated": score(validation.simulated(shop)),
         "noisy": score(validation.noisy(shop)),
         "found": score(validation.found(shop), columns=("mos", "source")),
+        "narrow": score(validation.narrow(shop), columns=("mos", "pesq")),
         "clean": score(validation.clean(shop), columns=("mos", "pesq"), is_clean=True),
     }
 

@@ -16,6 +16,7 @@ from recipes.workshop import Builder, Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.degradations.chain import faults
 from timbrel.dsp.channel import LEVEL, active_rms
+from timbrel.dsp.resample import resample
 from timbrel.files import staged_folder
 from timbrel.training.data.corpus import RATE, Corpus
 from timbrel.training.data.sampler import Sampler, clips_of
@@ -63,6 +64,13 @@ def _voices(shop: Workshop) -> dict[str, list[np.ndarray]]:
 def _clean(shop: Workshop) -> Files:
     for speaker, clips in _voices(shop).items():
         yield from ((f"input/{speaker}-{number}", clips[number]) for number in range(2))
+
+
+def _narrow(shop: Workshop) -> Files:
+    for number, (path, clean) in enumerate(_clean(shop)):
+        rate, name = (8000, 12000)[number % 2], Path(path).name
+        narrow = resample(resample(clean, RATE, rate), rate, RATE)
+        yield from ((f"clean/{name}", clean), (f"input/{name}", narrow))
 
 
 def _simulated(shop: Workshop) -> Files:
@@ -119,6 +127,7 @@ def _named_pairs(shop: Workshop) -> Files:
 
 clean = partial(_set, name="clean", files=_clean)
 simulated = partial(_set, name="simulated", files=_simulated)
+narrow = partial(_set, name="narrow", files=_narrow)
 noisy = partial(_set, name="noisy", files=_noisy)
 found = partial(_set, name="found", files=_found)
 pairs = partial(_set, name="pairs", files=_pairs)

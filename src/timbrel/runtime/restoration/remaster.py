@@ -32,11 +32,12 @@ from timbrel.runtime.vocoding.synthesis import (
 )
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
-SOUND_FRAME, SOUND_BAND = (0.86, 0.93), (0.1, 0.3)
+SOUND_FRAME, SOUND_BAND = (0.8, 0.88), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
-NEAR = Context(12, 1)  # the frames over which the input's state is judged
+NEAR = Context(10, 8)  # the frames over which the input's state is judged
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
+LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
 HEARD = 0.03  # the mean band of a frame that is no pause, at the nominal level
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
@@ -151,11 +152,12 @@ def _trust(frames: Frames) -> Frames:
     A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
     """
     log_mel = frames["log_mel"] + frames["level"]
-    loudness = np.exp(0.5 * np.minimum(log_mel, frames["source"]))  # a lost band does not count
-    window = np.linspace(1, 0, NEAR.lookahead + NEAR.left_context + 2)[:-1]
+    loudness = np.exp(0.5 * np.minimum(log_mel, frames["source"]))
+    loudness *= log_mel - frames["source"] < LOST  # such a band does not count
+    window = np.hanning(2 * NEAR.left_context + 3)[1 + NEAR.left_context - NEAR.lookahead : -1]
     sound, total = (
         np.convolve(each.sum(axis=1), window)[NEAR.lookahead : -NEAR.left_context]
-        for each in (loudness * frames["coherence"], loudness)
+        for each in (loudness * frames["coherence"], loudness + TINY)
     )
     keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]
     keep = (keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))).astype(np.float32)
