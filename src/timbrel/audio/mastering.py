@@ -17,7 +17,8 @@ from timbrel.ranges import Range, with_ranges_of
 METER_ERROR = 1.02  # by which a true peak may exceed one found at four times the rate
 OTHER_METERS = 1.025  # and by which another meter's filter may find more, once peaks are limited
 STRAY_SHARE, LEAST_STRAY = 0.005, 2  # the frames whose peaks are limited, and set no gain
-CLOSE_LU, MOST_TRIES = 0.08, 8
+CLOSE_LU, MOST_TRIES = 0.12, 8
+CODEC_ROOM = 0.96  # a first guess at what a lossy codec needs, which often saves a try
 USUAL_TRUE_PEAK = -1
 _WEIGHTS = {"LFE": 0, "LFE2": 0} | dict.fromkeys(("SL", "SR", "BL", "BR", "BC"), 1.41)
 
@@ -76,7 +77,8 @@ class Mastered:
         self.rate, self.channels = source.rate, source.channels
         self.gain, self.limited = 1.0, False
         self.lufs: float | None = None  # as last measured
-        ceiling = finish.ceiling or ceiling
+        room = CODEC_ROOM if ceiling and ceiling < 1 else 1
+        ceiling = finish.ceiling * room if finish.ceiling else ceiling
         self._limit = (ceiling or np.inf) / METER_ERROR
         self._limit /= OTHER_METERS if finish.ceiling else 1
         self._peak = peak = float(_frame_peaks(source, 1).max())
@@ -127,7 +129,7 @@ class Mastered:
             return True
         if abs(lack := self._finish.loudness - self.lufs) > CLOSE_LU:
             gain_db, (last_db, last_lufs) = 20 * np.log10(self.gain), self._tried
-            slope = (self.lufs - last_lufs) / (gain_db - last_db or 1)
+            slope = (self.lufs - last_lufs) / (gain_db - last_db) if result is self else 1
             self._tried = gain_db, self.lufs
             self.gain *= 10 ** (min(lack / np.clip(slope, 0.3, 1), 4) / 20)
         return abs(lack) <= CLOSE_LU
