@@ -32,7 +32,7 @@ from timbrel.runtime.vocoding.synthesis import (
 )
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
-SOUND_FRAME, SOUND_BAND = (0.8, 0.88), (0.1, 0.3)
+SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
 NEAR = Context(10, 8)  # the frames over which the input's state is judged
