@@ -101,7 +101,10 @@ def find_files(
             if path.name.startswith("."):
                 continue
             if path.is_dir() and path.resolve() not in seen:  # links are followed, but only once
-                walk(path) if os.access(path, os.R_OK | os.X_OK) else found.append(path)
+                if os.access(path, os.R_OK | os.X_OK):
+                    walk(path)
+                else:
+                    found.append(path)
             elif (path.is_file() or not path.exists()) and wanted(path):
                 found.append(path)
 

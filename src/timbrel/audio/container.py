@@ -76,3 +76,11 @@ def family(container: InputContainer) -> str:
 
 def seconds(ticks: int | None, clock: Stream | av.Packet) -> float:
     return float((ticks or 0) * (clock.time_base or 0))
+
+
+def set_skip(first: av.Packet, count: int) -> None:
+    """Put right the count of samples to drop from the start, if the packet gives one."""
+    if first.has_sidedata("skip_samples"):
+        skip = first.get_sidedata("skip_samples")
+        skip.update(count.to_bytes(4, "little") + bytes(skip)[4:])
+        first.set_sidedata(skip)

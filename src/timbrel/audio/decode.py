@@ -8,7 +8,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import InputContainer
 
-from timbrel.audio.container import family, has_picture, seconds
+from timbrel.audio.container import family, has_picture, seconds, set_skip
 from timbrel.audio.extent import Part, ends_early, is_tag, is_trailer
 from timbrel.audio.timing import LONGEST_GAP_S, Piece, with_offsets
 
@@ -84,11 +84,8 @@ class Decoding:
 
     def _skip_fully(self, first: av.Packet) -> None:
         """In Matroska, FFmpeg counts Opus's delay at the rate that the encoder was given."""
-        if self._family == "matroska" and first.has_sidedata("skip_samples"):
-            skip = first.get_sidedata("skip_samples")
-            if count := _pre_skip(self._stream):
-                skip.update(count.to_bytes(4, "little") + bytes(skip)[4:])
-                first.set_sidedata(skip)
+        if self._family == "matroska" and (count := _pre_skip(self._stream)):
+            set_skip(first, count)
 
     def _unlisted(self, part: Part, place: int) -> Iterator[av.Packet]:
         """Samples past those that the header counts, as when a recorder lost its power."""

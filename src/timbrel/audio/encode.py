@@ -13,6 +13,7 @@ from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
 from timbrel.audio.chapters import vorbis_comments
+from timbrel.audio.container import set_skip
 from timbrel.audio.formats import Format
 from timbrel.audio.source import Cover, Details
 
@@ -113,10 +114,8 @@ def packets(
     made = _encoded(stream, blocks, start_s)
     for first in islice(made, 1):
         # FFmpeg notes only as much of the delay as the first frame holds: at low rates, half.
-        if stream.codec_context.name == "libmp3lame" and first.has_sidedata("skip_samples"):
-            skip = first.get_sidedata("skip_samples")
-            skip.update(LAME_DELAY.to_bytes(4, "little") + bytes(skip)[4:])
-            first.set_sidedata(skip)
+        if stream.codec_context.name == "libmp3lame":
+            set_skip(first, LAME_DELAY)
         yield first
     yield from made
 

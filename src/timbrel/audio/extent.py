@@ -45,10 +45,16 @@ def _stated_size(head: bytes) -> int:
     if head.startswith((b"RIFF", b"FORM")):
         size = int.from_bytes(head[4:8], "little" if head.startswith(b"RIFF") else "big")
         return 8 + size if size < UNKNOWN_SIZE else 0
-    asf = head.find(_ASF_PROPERTIES) if head.startswith(b"0&\xb2u") else -1
-    place = 20 if head.startswith(MAGICS) else 16 if head.startswith(b"riff") else asf + 40
+    if head.startswith(MAGICS):
+        place = 20
+    elif head.startswith(b"riff"):  # W64
+        place = 16
+    elif head.startswith(b"0&\xb2u") and _ASF_PROPERTIES in head:
+        place = head.index(_ASF_PROPERTIES) + 40
+    else:
+        return 0
     size = int.from_bytes(head[place : place + 8], "little")
-    return size if place != 39 and size < 2**60 else 0
+    return size if size < 2**60 else 0
 
 
 def parts(file: BinaryIO) -> list[Part]:

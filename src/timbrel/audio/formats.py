@@ -1,13 +1,14 @@
 """The formats that Timbrel writes, and what each can hold."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import cast, get_args
 
 import av
 
 from timbrel.audio.source import Depth
 from timbrel.errors import TimbrelError
 
+_DEPTHS = {"flac": ("16", "24"), "aiff": ("16", "24", "32")}  # where they are not all
 _USUAL_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
 # Those that come back from a lossy codec with each channel in its place.
 _LAYOUTS = {
@@ -31,9 +32,7 @@ class Format:
         return None if self.encoding(depth)[1] == "flt" else 1.0
 
     def checked_depth(self, bits: str) -> Depth:
-        held = ("16", "24", "32", "float")[
-            : 2 if self.codec == "flac" else 4 - (self.container == "aiff")
-        ]
+        held = _DEPTHS.get(self.container if self.codec != "flac" else "flac", get_args(Depth))
         if self.kbps_per_channel or bits not in held:
             choice = "has none" if self.kbps_per_channel else f"takes {', '.join(held)}"
             raise TimbrelError(f"no depth of {bits} bits; this format {choice}")

@@ -1,6 +1,6 @@
 """The last gain and limiter, which set a recording's loudness and keep it from clipping."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import av
@@ -48,10 +48,10 @@ def lufs(source: Source, layout: str | None = None) -> float | None:
     return loudness.integrated(weights @ loudness.frame_powers(source.blocks(), source.rate))
 
 
-def _frame_peaks(source: Source, times: int) -> np.ndarray:
-    """(frames,), at `times` the source's rate."""
-    blocks = resampled(source.blocks(), 1, times, source.channels)
-    frames = loudness.framed(map(abs, blocks), times * source.rate)
+def _frame_peaks(source: Source) -> np.ndarray:
+    """(frames,) of true peaks."""
+    blocks = resampled(source.blocks(), 1, loudness.OVERSAMPLING, source.channels)
+    frames = loudness.framed(map(abs, blocks), loudness.OVERSAMPLING * source.rate)
     return np.concatenate([each.max(axis=(0, 2)) for each in frames])
 
 
@@ -81,7 +81,7 @@ class Mastered:
         ceiling = finish.ceiling * room if finish.ceiling else ceiling
         self._limit = (ceiling or np.inf) / METER_ERROR
         self._limit /= OTHER_METERS if finish.ceiling else 1
-        self._peak = peak = float(_frame_peaks(source, 1).max())
+        self._peak = peak = max(float(abs(x).max(initial=0)) for x in source.blocks())
         if finish.loudness is not None and (found := lufs(source, layout)) is not None:
             self.gain, self.limited = 10 ** ((finish.loudness - found) / 20), True
             self._tried = -100.0, found - 100  # a gain in dB, and the loudness that it gave
@@ -89,7 +89,7 @@ class Mastered:
                 if self._loud_enough(self):
                     break
         elif ceiling and peak > ceiling / (2 if true_peak else 1):
-            peaks = np.sort(_frame_peaks(source, loudness.OVERSAMPLING))
+            peaks = np.sort(_frame_peaks(source))
             stray = min(max(LEAST_STRAY, int(STRAY_SHARE * len(peaks))), len(peaks) // 2)
             self.gain = 1.0 if kept else self._limit / max(peaks[-1 - stray], self._limit)
             self.limited = bool(self.gain * peaks[-1] > self._limit * 1.0001)
@@ -134,11 +134,12 @@ class Mastered:
             self.gain *= 10 ** (min(lack / np.clip(slope, 0.3, 1), 4) / 20)
         return abs(lack) <= CLOSE_LU
 
-    def holds_in(self, decoded: Source) -> bool:
+    def holds_in(self, written: Callable[[], Source]) -> bool:
         """Whether the finish came through a lossy codec. If not, allowance is made for it."""
         if not (ceiling := self._finish.ceiling):
             return True
-        excess = _frame_peaks(decoded, loudness.OVERSAMPLING).max() * OTHER_METERS / ceiling
+        decoded = written()
+        excess = _frame_peaks(decoded).max() * OTHER_METERS / ceiling
         if over := bool(excess > 1 and not self._kept):
             self._limit, self.limited = self._limit / excess / METER_ERROR, True
         return self._loud_enough(decoded) and not over

@@ -51,7 +51,9 @@ def write_audio(
             for _ in range(MOST_TRIES):
                 left_out = _mux(draft, kind, sound, details, video)
                 track = video.track if video and kind.video and not left_out else 1
-                if not kind.kbps_per_channel or sound.holds_in(AudioFile(draft, track=track)):
+                if not kind.kbps_per_channel or sound.holds_in(
+                    partial(AudioFile, draft, track=track)
+                ):
                     break
         except av.FFmpegError as error:
             raise TimbrelError(f"cannot write {path.name}: {error.strerror}") from None

@@ -9,7 +9,7 @@ from timbrel.audio.mono import measured
 from timbrel.audio.source import Source, with_end
 from timbrel.degradations import distortions, paper
 from timbrel.degradations.chain import Fault, faults
-from timbrel.dsp.framing import Sections
+from timbrel.dsp.framing import Sections, fade_from
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 
@@ -66,8 +66,7 @@ def degraded_blocks(source: Source, faults: Sequence[str] | str, seed: int) -> I
             for samples in planes:
                 for place, name in enumerate(names):
                     samples[:] = table[name](samples, rate, np.random.default_rng([seed, place]))
-            opening = planes[:, own.start : own.start + overhang.shape[1]]
-            opening += (overhang - opening) * np.linspace(1, 0, overhang.shape[1], dtype="f4")
+            fade_from(overhang, planes[:, own.start :])
             overhang = planes[:, own.stop : own.stop + fade].copy()
             yield planes[:, own]
 

@@ -57,6 +57,12 @@ def windows(samples: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
     return np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., ::hop, :]
 
 
+def fade_from(overhang: np.ndarray, samples: np.ndarray) -> None:
+    """In place, make (channels, samples) start as the last section's `overhang` goes on."""
+    opening = samples[:, : overhang.shape[1]]
+    opening += (overhang - opening) * np.linspace(1, 0, overhang.shape[1], dtype="f4")
+
+
 class Section(NamedTuple):
     start: int  # in the whole recording
     padded: np.ndarray  # (channels, samples), with what there is of the margins

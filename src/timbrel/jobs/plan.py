@@ -62,17 +62,12 @@ def plan(
 
 
 def _extra(item: Item, output: Path, name: str, place: Path) -> Path:
-    suffix = EXTRA_SUFFIXES[name]
-    if item.resumable and not _named(place, name):
-        return place / item.output.relative_to(output).with_suffix(suffix)
-    if not _named(place, name):
+    suffix, given = EXTRA_SUFFIXES[name], place.suffix.lower()
+    if given[1:] in FORMATS if name == "removed" else given == suffix:
+        return place
+    if not item.resumable:
         raise TimbrelError(f"--{name} {place}: the name must end in {suffix}")
-    return place
-
-
-def _named(place: Path, name: str) -> bool:
-    suffix = place.suffix.lower()
-    return suffix[1:] in FORMATS if name == "removed" else suffix == EXTRA_SUFFIXES[name]
+    return place / item.output.relative_to(output).with_suffix(suffix)
 
 
 def _items(job: Job, inputs: Sequence[Path], output: Path, format_name: str | None) -> list[Item]:

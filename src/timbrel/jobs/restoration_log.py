@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -30,7 +29,7 @@ def log_text(
     notes: list[str],
 ) -> str:
     used = {job: {"name": b.name, "crc32": f"{b.checksum:08x}"} for job, b in models.items()}
-    plain = json.loads(json.dumps(settings, default=asdict), parse_constant=lambda _: None)
+    plain = json.loads(json.dumps(settings), parse_constant=lambda _: None)
     return as_json(
         {
             "format": FORMAT,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from timbrel.dsp.framing import Section, Sections
+from timbrel.dsp.framing import Section, Sections, fade_from
 from timbrel.dsp.repair.clicks import find_clicks, interpolate
 from timbrel.dsp.repair.tones import tones_in
 from timbrel.runtime.diagnostics.diagnosis import SECTION_S, Track
@@ -44,7 +44,6 @@ class Repairs:
             tones[:] = [tones_in(channel, self._rate, lines) for channel in samples]
         fade = int(FADE_S * self._rate)
         if self._overhang is not None:  # two sections may not hold the same lines
-            opening = tones[:, own.start : own.start + fade]
-            opening += (self._overhang - opening) * np.linspace(1, 0, fade, dtype="f4")
+            fade_from(self._overhang, tones[:, own.start :])
         self._overhang = tones[:, own.stop : own.stop + fade]
         return (given + self._strength * (samples - tones - given))[:, own]
