@@ -8,7 +8,7 @@ import av
 import numpy as np
 import pytest
 from helpers import EXAMPLES, at_rate, db, mel_error, noise, snr, tone
-from media import encoded
+from media import encoded, write_film
 
 import timbrel
 from timbrel import Audio, TimbrelError
@@ -62,6 +62,13 @@ def test_loudness_and_true_peak_hold_in_the_written_file(cli, noisy, suffix, wan
     assert "loudness set to" in cli("restore", "in.wav", "-o", f"a.{suffix}", *options).err
     found, found_peak = metered(f"a.{suffix}")
     assert found == pytest.approx(wanted, abs=0.3) and found_peak <= peak + 0.02
+
+
+def test_loudness_is_measured_on_the_chosen_track_though_another_is_left_out(cli, speech):
+    write_film("in.mkv", at_rate(speech, 48000).samples, extras=True)
+    options = "--track", 2, "--fix", "hum", "--loudness", -30
+    assert "subtitle" in cli("restore", "in.mkv", "-o", "a.mp4", *options).err
+    assert lufs(timbrel.load("a.mp4", track=2)) == pytest.approx(-30, abs=0.3)
 
 
 def test_conversion_takes_a_loudness(cli, phrase):
@@ -155,6 +162,9 @@ def test_extra_outputs_of_a_folder_are_mirrored_and_replace_nothing(cli, phrase)
     assert cli("restore", "in", "-o", "out").code == 0
     assert cli("restore", "in", "-o", "out", "--log", "logs").code == 0
     assert Path("logs/a.json").exists() and Path("logs/b/c.json").exists()
+    Path("logs/a.json").write_text("edited")
+    assert cli("restore", "in", "-o", "out", "--log", "logs", "--labels", "labels").code == 0
+    assert Path("logs/a.json").read_text() == "edited" and Path("labels/a.txt").exists()
     assert cli("restore", "in", "-o", "x", "--log", "a.json").failed_with("a folder")
     one = "restore", "in/a.wav", "-o", "a.wav"
     assert cli(*one, "--removed", "in/a.wav", "--overwrite").failed_with("is an input")

@@ -49,8 +49,7 @@ def write_audio(
     with staged(path, overwrite, details.access) as draft:
         try:
             for _ in range(MOST_TRIES):
-                left_out = _mux(draft, kind, sound, details, video)
-                track = video.track if video and kind.video and not left_out else 1
+                track, left_out = _mux(draft, kind, sound, details, video)
                 if not kind.kbps_per_channel or sound.holds_in(
                     partial(AudioFile, draft, track=track)
                 ):
@@ -65,8 +64,8 @@ def write_audio(
 
 def _mux(
     path: Path, kind: Format, sound: Source, details: Details, video: AudioFile | None
-) -> list[str]:
-    """Returns the tracks that were left out."""
+) -> tuple[int, list[str]]:
+    """Returns the sound's number among the sound tracks, and the tracks that were left out."""
     # FFmpeg writes the file itself: through a Python file, PyAV prints each failed write.
     with create_container(f"file:{path}", kind, sound.rate, details) as made, ExitStack() as opened:
         add_sound = partial(add_track, made, kind, sound.rate, sound.channels, details)
@@ -80,7 +79,8 @@ def _mux(
         own = packets(track, sound.blocks(), start_s)
         for packet in heapq.merge(others, own, key=lambda each: seconds(each.dts, each)):
             made.mux(packet)
-    return remux.left_out if remux else []
+        number = sum(each.index <= track.index for each in made.streams.audio)
+    return number, remux.left_out if remux else []
 
 
 def _missing(wanted: Details, path: Path) -> list[str]:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
 
 from timbrel import __version__
@@ -54,7 +53,8 @@ def execute(
         resuming = item.resumable and not overwrite and item.output.is_file()
         if item.output != PIPE and not resuming:
             refuse_existing(item.output, overwrite)
-        for extra in () if resuming else item.extras.values():
+        extras = item.extras
+        for extra in () if resuming else extras.values():
             refuse_existing(extra, overwrite)
         job = job.for_input(item.source)
         stamp = _stamp(job, item)
@@ -64,11 +64,11 @@ def execute(
                     f"{item.output} already exists, but not from this input and these settings; "
                     "pass --overwrite to replace it"
                 )
-            if all(map(Path.exists, item.extras.values())):
+            if not (extras := {name: path for name, path in extras.items() if not path.exists()}):
                 return Result(item, "skipped")
         io = JobIO(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
         io.track, io.finish, io.bits = job.track, job.finish, job.bits
-        io.overwrite, io.extras = overwrite or resuming, item.extras
+        io.overwrite, io.extras = overwrite or resuming, extras
         with serial_blas():
             job.run(io)
     except (TimbrelError, OSError) as error:
