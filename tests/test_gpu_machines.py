@@ -1,6 +1,7 @@
 """What training on a GPU machine relies on, as far as a CPU can show it."""
 
 import ast
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -99,6 +100,16 @@ def test_loader_processes_keep_the_order_on_one_thread_each(monkeypatch):
     batches = [loaders.batch(step)["values"].tolist() for step in range(5, 9)]
     loaders.close()
     assert batches == [[step, 1, 1] for step in range(5, 9)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_a_loader_that_is_still_starting_ignores_ctrl_c():
+    loaders = Loaders(Threads(), 0, 1)
+    for child in multiprocessing.active_children():
+        os.kill(child.pid, signal.SIGINT)
+    assert loaders.batch(0)["values"][0] == 0
+    loaders.close()
+    assert not loaders.failed
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -2,17 +2,34 @@
 
 import os
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from multiprocessing import get_context, parent_process
 from typing import Any
 
 from timbrel.errors import TimbrelError
 
 CLEARING_UP_S = 2
+
+
+def _hold_interrupts(held: bool) -> None:
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, {signal.SIGINT})
+
+
+@contextmanager
+def starting_quietly() -> Iterator[None]:
+    """A process started here holds Ctrl-C back, which would break its imports with a traceback."""
+    _hold_interrupts(True)
+    try:
+        yield
+    finally:
+        _hold_interrupts(False)
 
 
 class Processes(ThreadPoolExecutor):
@@ -32,7 +49,9 @@ class Processes(ThreadPoolExecutor):
         if (own := threading.get_ident()) not in self._pools:
             self._pools[own] = ProcessPoolExecutor(1, get_context("spawn"), _begin)
         try:
-            return self._pools[own].submit(_interruptibly, work, *arguments, **named).result()
+            with starting_quietly():
+                future = self._pools[own].submit(_interruptibly, work, *arguments, **named)
+            return future.result()
         except BrokenProcessPool:
             self._pools.pop(own).shutdown()
             raise TimbrelError("its process was killed, perhaps for lack of memory") from None
@@ -46,8 +65,14 @@ class Processes(ThreadPoolExecutor):
 _interrupted = False
 
 
+def _note_interrupt(*_: object) -> None:
+    global _interrupted
+    _interrupted = True
+
+
 def _begin() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, _note_interrupt)
+    _hold_interrupts(False)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
@@ -61,13 +86,12 @@ def _end_with_parent() -> None:
 
 def _interruptibly(work: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """Ctrl-C ends the work under way, and any that is given later."""
-    global _interrupted
     try:
         signal.signal(signal.SIGINT, signal.default_int_handler)
         if not _interrupted:
             return work(*arguments, **named)
     except KeyboardInterrupt:
-        _interrupted = True
+        _note_interrupt()
     finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGINT, _note_interrupt)
     raise TimbrelError("interrupted")

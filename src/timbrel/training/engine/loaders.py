@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
+from timbrel.processes import starting_quietly
 from timbrel.training.engine.dataset import BatchDataset, as_tensors
 from timbrel.training.tasks.base import Batch
 
@@ -40,7 +41,7 @@ class Loaders:
         self._pipes, self._processes = [], []
         for _ in range(processes):
             ours, theirs = context.Pipe()
-            with theirs:
+            with theirs, starting_quietly():
                 process = context.Process(target=_serve, args=(theirs,), daemon=True)
                 process.start()
             self._pipes.append(ours)
