@@ -20,6 +20,7 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
     score = partial(score_set, system=lambda audio, voice: restorer(audio))
     return {
         "simulated": score(validation.simulated(shop)),
+        "old": score(validation.old(shop)),
         "noisy": score(validation.noisy(shop)),
         "found": score(validation.found(shop), columns=("mos", "source")),
         "narrow": score(validation.narrow(shop), columns=("mos", "pesq")),

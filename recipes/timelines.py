@@ -40,6 +40,13 @@ def cases(shop: Workshop) -> Iterator[tuple[str, Audio, np.ndarray | slice]]:
             rng = np.random.default_rng(seed)
             samples, labels = Composer(sources, STEPS, rng).scene(kind)
             yield kind, Audio(damaged(samples, RATE, data, settings, rng), RATE), labels[:, label]
+    harsh = load_recipe("restorer").data.model_copy(update={"mild": 0, "harsh": 1})
+    for seed in range(3 * SCENES):
+        rng = np.random.default_rng(seed)
+        samples = damaged(
+            Composer(sources, STEPS, rng).scene("none").samples, RATE, data, harsh, rng
+        )
+        yield "ruined speech", Audio(samples, RATE), slice(None)
     for name, made in {"damaged": validation.simulated, "noisy": validation.noisy}.items():
         for path in sorted((made(shop) / "input").iterdir()):
             yield f"{name} speech", load(path), slice(None)

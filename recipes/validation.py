@@ -36,6 +36,11 @@ DAMAGE = {
     "home": ["small_room", "noise_floor", "eq", "compression", "codec"],
     "several": ["room", "ambience", "clip", "band_limit", "codec"],
 }
+OLD_DAMAGE = {
+    "radio": ["radio", "hum", "hiss", "telephone"],
+    "tape": ["small_room", "colour", "hum", "hiss", "band_limit"],
+    "hall": ["room", "grain", "hum", "noise_floor", "lowpass"],
+}
 
 
 def _set(shop: Workshop, name: str, files: Callable[[Workshop], Files]) -> Path:
@@ -73,18 +78,18 @@ def _narrow(shop: Workshop) -> Files:
         yield from ((f"clean/{name}", clean), (f"input/{name}", narrow))
 
 
-def _simulated(shop: Workshop) -> Files:
+def _simulated(shop: Workshop, kinds: dict[str, list[str]]) -> Files:
     talk, noises, responses = (
         Sampler(clips_of([Corpus(shop.corpus(build))]))
         for build in (librispeech.held_out, noise.held_out, rooms.held_out)
     )
     for number, clean in enumerate(clip for own in _voices(shop).values() for clip in own):
-        kind, rng = list(DAMAGE)[number % len(DAMAGE)], np.random.default_rng(number)
+        kind, rng = list(kinds)[number % len(kinds)], np.random.default_rng(number)
         ambience = (
             partial(damage.babble, talk) if kind == "babble" else partial(damage.recorded, noises)
         )
         table, samples = faults(LEVEL, ambience, partial(damage.measured_room, responses)), clean
-        for name in DAMAGE[kind]:
+        for name in kinds[kind]:
             samples = table[name](samples, RATE, rng).astype(np.float32)
         yield from ((f"clean/{kind}-{number}", clean), (f"input/{kind}-{number}", samples))
 
@@ -126,7 +131,8 @@ def _named_pairs(shop: Workshop) -> Files:
 
 
 clean = partial(_set, name="clean", files=_clean)
-simulated = partial(_set, name="simulated", files=_simulated)
+simulated = partial(_set, name="simulated", files=partial(_simulated, kinds=DAMAGE))
+old = partial(_set, name="old", files=partial(_simulated, kinds=OLD_DAMAGE))
 narrow = partial(_set, name="narrow", files=_narrow)
 noisy = partial(_set, name="noisy", files=_noisy)
 found = partial(_set, name="found", files=_found)

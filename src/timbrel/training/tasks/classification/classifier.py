@@ -18,10 +18,16 @@ from timbrel.models.network import Network
 from timbrel.training.data.sampler import Data, Sampler
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
-from timbrel.training.tasks.classification.scenes import RECORDED, by_label, random_scene
+from timbrel.training.tasks.classification.scenes import RECORDED, SHARES, Composer, by_label
 from timbrel.training.tasks.restoration import damage
 
 AT_START = 0.4  # the share of examples that open a recording, whose level is not yet known
+# Heavy damage hides a sound under a voice, and its label would then teach that damage is music.
+SEVERITY = {
+    "none": {"mild": 0.3, "harsh": 0.4},
+    "bed": {"mild": 0.6, "harsh": 0},
+    "overlap": {"mild": 0.7, "harsh": 0},
+}
 
 
 def _varied(log_mel: np.ndarray, rng: Generator) -> np.ndarray:
@@ -59,8 +65,10 @@ class ClassifierTask(Task):
         rng, settings = np.random.default_rng([self.recipe.seed, seed]), self.recipe.data
         # A few held-out clips need not have every label.
         sources = dict.fromkeys(("speech", *RECORDED), data.speech) | self.sources(data)
-        samples, labels = random_scene(sources, settings.frames, rng)
+        kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+        samples, labels = Composer(sources, settings.frames, rng).scene(kind)
         talkers = data._replace(speech=sources["speech"])
+        settings = settings.model_copy(update=SEVERITY.get(kind))
         damaged = damage.damaged(samples, self.rate, talkers, settings, rng)
         return to_log_mel(stft(damaged)).astype(np.float16), labels
 

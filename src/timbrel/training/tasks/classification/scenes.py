@@ -20,14 +20,14 @@ RECORDED = ("music", "singing", "other")  # the labels that need clips of their 
 SPED_UP = 0.25  # the share of those clips that may be played far higher and faster
 # The share of scenes with each, beside or in the place of speech.
 SHARES = {
-    "none": 0.34,
-    "music": 0.11,
-    "bed": 0.14,
-    "singing": 0.09,
-    "other": 0.11,
-    "tone": 0.03,
-    "overlap": 0.14,
-    "whisper": 0.04,
+    "none": 0.44,
+    "music": 0.1,
+    "bed": 0.12,
+    "singing": 0.075,
+    "other": 0.09,
+    "tone": 0.025,
+    "overlap": 0.115,
+    "whisper": 0.035,
 }
 
 
@@ -142,8 +142,3 @@ class Composer:
             speech, speaking = speech * self._gate(~region), speaking & ~region
         labels["speech"] = _widened(speaking, 1) | labels["whisper"]
         return Scene(speech + sound, np.stack(list(labels.values()), axis=1))
-
-
-def random_scene(sources: dict[str, Sampler], steps: int, rng: Generator) -> Scene:
-    kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
-    return Composer(sources, steps, rng).scene(kind)
