@@ -6,7 +6,7 @@ from pathlib import Path
 
 import timbrel
 from recipes import command, validation
-from recipes.corpora import common_voice, kokoro, librispeech, librivox, studio
+from recipes.corpora import common_voice, kokoro, librispeech, librivox, studio, vocal
 from recipes.workshop import Workshop
 from timbrel.evaluation.measures import Scores
 from timbrel.evaluation.sets import score_set
@@ -19,19 +19,28 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
         folder = validation.clean(shop)
         return score_set(folder, lambda x, _: vocoder(timbrel.mel(x, preset)), columns, True)
 
-    return {preset: scores(preset) for preset in ("vocos", "hifigan")}
+    return {preset: scores(preset) for preset in ("vocos", "hifigan", "cosyvoice3", "speecht5")}
 
 
 def rebuild(shop: Workshop, options: Namespace) -> None:
     stage = options.name or "vocoder"
-    builders = kokoro.blends, studio.train, librispeech.train, librivox.train, common_voice.train
+    blends = shop.corpus(partial(kokoro.blends, count=options.voices), f"blends-{options.voices}")
+    real = librispeech.train, *[librivox.train] * 2, common_voice.train, *[studio.train] * 4
     held_out = [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)]
-    data = list(map(shop.corpus, builders))
-    shop.train(stage, "vocoder", options.steps, options.init, data, validation=held_out)
+    data = [blends, *map(shop.corpus, (*real, vocal.acted, vocal.solo))]
+    shop.train(
+        stage,
+        "vocoder-further" if options.init else "vocoder",
+        options.steps,
+        options.init,
+        data,
+        validation=held_out,
+    )
     shop.scores(stage, partial(measure, shop, shop.export(stage)))
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--voices", type=int, default=kokoro.BLENDS, help="synthetic ones to make")
     parser.add_argument("--steps", type=int, default=12000)
     command.run(rebuild, parser)

@@ -3,13 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SAID, at_rate, db, lag, mel_error, noise, snr
+import soxr
+from helpers import SAID, at_rate, band_db, db, lag, mel_error, noise, snr
 
 import timbrel
 from timbrel import TimbrelError
-from timbrel.dsp.voice import with_low_bands_of
 from timbrel.runtime.conversion.reference import sampled_voices
-from timbrel.world import track_pitch
+from timbrel.text.recognition import recogniser
+from timbrel.world import synthesise, track_pitch
 
 
 def semitones(audio):
@@ -36,19 +37,76 @@ def convert(request):
 def test_pitch_moves_to_the_voice_and_keeps_its_melody(convert, speech, michael):
     made, own = semitones(convert(speech)), semitones(speech)
     assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(michael)), abs=1.5)
-    both = ~np.isnan(made + own)
-    assert np.corrcoef(made[both], own[both])[0, 1] > 0.8
+    assert np.nanquantile(abs(made - own - np.nanmedian(made - own)), 0.8) < 0.5
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_only_the_low_bands_move_to_the_nearest_sound_of_the_voice(seed):
-    rng = np.random.default_rng(seed)
-    sounds = rng.standard_normal((5, 100)).astype("f4")
-    said = sounds[rng.integers(5, size=8)]
-    made = (said + 0.1).repeat(21, axis=0)
-    moved = with_low_bands_of(sounds.repeat(12, axis=0), made)
-    np.testing.assert_allclose(moved[10::21, :12], said[:, :12], atol=0.01)
-    np.testing.assert_array_equal(moved[:, 26:], made[:, 26:])
+def at_pitch(audio, hz):
+    speed = hz / 2 ** (np.nanmedian(semitones(audio)) / 12)
+    return timbrel.Audio(soxr.resample(audio.samples, audio.rate * speed, 24000), 24000)
+
+
+def sung(notes):
+    """An open vowel, held for 0.4 s on each note, in semitones over 260 Hz."""
+    hz, bins = 260 * 2 ** (np.repeat(notes, 40) / 12), np.linspace(0, 12000, 513)
+    vowel = sum(0.3**n / (1 + ((bins - at) / 200) ** 2) for n, at in enumerate([700, 1200, 2700]))
+    samples = synthesise(hz, np.tile(0.1 * vowel**1.5, (len(hz), 1)), 24000, 0.01, 0.02)
+    return timbrel.Audio(samples, 24000)
+
+
+@pytest.mark.parametrize("hz", [255, 310, 415])
+def test_high_voice_serves_as_input_and_as_voice(speech, michael, hz):
+    high = at_pitch(speech, hz)
+    for audio, voice in [(high, michael), (speech, high)]:
+        made = semitones(timbrel.Converter(voice)(audio))
+        assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(voice)), abs=1.5)
+
+
+def test_melody_keeps_its_intervals_and_its_key_to_the_end():
+    notes = np.r_[np.tile([0, 4, 7, 2], 10), np.tile([9, 12, 7, 11], 10)]
+    song = sung(notes)
+    song.samples[15 * 24000 : 16 * 24000] = 0
+    moves = (semitones(timbrel.Converter("michael")(song)) - semitones(song))[20::40]
+    whole = round(np.nanmedian(moves))
+    assert whole < -8 and np.nanmax(abs(np.delete(moves, [37, 38, 39]) - whole)) < 0.25
+
+
+def test_singing_serves_as_a_voice(speech):
+    song = sung([0, 2, 4, 5, 4, 2, 0, 2])
+    made = semitones(timbrel.Converter(song)(speech))
+    assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(song)), abs=1.5)
+
+
+def test_each_of_two_people_moves_to_the_voice(speech, michael):
+    turns = [np.pad(at_pitch(speech, hz).samples[:72000], (0, 7200)) for hz in (110, 230, 110, 230)]
+    made = timbrel.Converter(michael)(timbrel.Audio(np.concatenate(turns), 24000))
+    for turn in np.array_split(semitones(made), 4):
+        assert np.nanmedian(turn) == pytest.approx(np.nanmedian(semitones(michael)), abs=2)
+
+
+def test_noise_in_the_voice_is_not_copied(speech, michael):
+    voice = michael.samples[: 8 * michael.rate]
+    noisy = voice + noise(len(voice), 0.5 * voice.std())
+    clean, made = (
+        timbrel.Converter(timbrel.Audio(x, michael.rate))(speech) for x in (voice, noisy)
+    )
+    assert mel_error(made, clean) < 0.3
+
+
+def test_a_higher_rate_gets_its_treble(cli, speech):
+    speech.save("in.wav")
+    assert cli("convert", "in.wav", "--voice", "heart", "--rate", 48000, "-o", "a.wav").code == 0
+    made = timbrel.load("a.wav")
+    assert (made.rate, len(made.samples)) == (48000, 2 * len(speech.samples))
+    below = band_db(made.samples, 48000, 8000, 11000)
+    assert below - 25 < band_db(made.samples, 48000, 13000, 16000) < below
+
+
+def test_the_sound_wins_over_a_wrong_word(speech):
+    converter, words = timbrel.Converter("heart", "cotatron"), SAID.split()
+    place = max(range(len(words)), key=lambda each: len(words[each]))
+    wrong = " ".join([*words[:place], "monkey", *words[place + 1 :]])
+    heard = recogniser("openai/whisper-tiny")(converter(speech, wrong).samples, 24000).lower()
+    assert words[place].lower().strip(",.") in heard and "monkey" not in heard
 
 
 def test_duration_loudness_timing_and_pauses_are_the_inputs(convert, speech):

@@ -23,7 +23,7 @@ PUBLISHED = {
 }
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", PUBLISHED)
 def test_preset_gives_the_published_values(name):
     weights, frames, band, peak, silence = PUBLISHED[name]
     spec = PRESETS[name]
@@ -36,6 +36,24 @@ def test_preset_gives_the_published_values(name):
     assert quiet == pytest.approx(silence, abs=1e-3)
 
 
+@pytest.mark.parametrize("name", PRESETS)
+def test_preset_agrees_with_librosa(name):
+    import librosa
+
+    spec = PRESETS[name]
+    samples, length = noise(9000, 0.1) + tone(700, spec.rate, 9000), spec.window or spec.fft
+    window = librosa.filters.get_window("hann", length, fftbins=not spec.symmetric)
+    frames = {"n_fft": spec.fft, "hop_length": spec.hop, "win_length": length, "center": False}
+    sizes = abs(librosa.stft(np.pad(samples, spec.pad, "reflect"), window=window, **frames))
+    htk, edges = spec.scale == "htk", {"fmin": spec.low_hz, "fmax": spec.high_hz}
+    layout = {"sr": spec.bank_rate or spec.rate, "n_fft": spec.fft, "n_mels": spec.bands}
+    bank = librosa.filters.mel(**layout, **edges, htk=htk, norm=None if htk else "slaney")
+    logs = np.log(bank @ sizes ** (1 + spec.power)) / spec.nepers_per_unit
+    values = timbrel.mel(timbrel.Audio(samples, spec.rate), name).values
+    wanted = (spec.gain * logs + spec.offset).clip(max=spec.limit or np.inf)
+    np.testing.assert_allclose(values, wanted[:, : values.shape[1]], atol=0.02)
+
+
 @pytest.mark.parametrize("size", [128, 512, 1024])
 def test_inverse_stft_gives_the_signal_back_in_place(size):
     samples = noise(size * 8, 1, seed=size)
@@ -46,10 +64,10 @@ def test_inverse_stft_gives_the_signal_back_in_place(size):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_framing_in_blocks_equals_framing_the_whole(seed):
-    samples, pad = noise(700 + 2311 * seed, 1, seed), (384, 512)[seed % 2]
-    spans = map(Framer(), reflected(random_pieces(samples, seed, 900), pad))
+    samples, spec = noise(700 + 2311 * seed, 1, seed), PRESETS[("hifigan", "vocos")[seed % 2]]
+    spans = map(Framer(), reflected(random_pieces(samples, seed, 900), spec))
     pieces = np.concatenate([stft(span) for span in spans if span is not None])
-    np.testing.assert_allclose(pieces, stft(np.pad(samples, pad, "reflect")), atol=1e-4)
+    np.testing.assert_allclose(pieces, stft(np.pad(samples, spec.pad, "reflect")), atol=1e-4)
 
 
 def test_mel_file_carries_its_convention_and_length(phrase, tmp_path):
@@ -63,7 +81,7 @@ def test_mel_file_carries_its_convention_and_length(phrase, tmp_path):
 
 
 def test_newer_mel_file_is_refused(tmp_path):
-    np.savez(tmp_path / "a.npz", mel=np.zeros((100, 9)), timbrel=json.dumps({"format": 2}))
+    np.savez(tmp_path / "a.npz", mel=np.zeros((100, 9)), timbrel=json.dumps({"format": 3}))
     with pytest.raises(TimbrelError, match="upgrade"):
         timbrel.load_mel(tmp_path / "a.npz")
 

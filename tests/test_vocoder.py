@@ -113,11 +113,6 @@ def test_any_blocks_give_the_whole_result_in_time(speech, seed, most, quality, p
         stream.push(values)
 
 
-def test_convention_that_the_model_cannot_take_is_refused(vocoder, phrase):
-    with pytest.raises(TimbrelError, match=r"cannot take the cotatron convention.*vocos"):
-        vocoder(timbrel.mel(phrase, "cotatron"))
-
-
 def _newer(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
     (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 99}))

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from timbrel.adaptation import adapt as adapt
     from timbrel.audio.buffer import Audio, load
     from timbrel.degradations.named import degrade
+    from timbrel.dsp.conventions import convention
     from timbrel.errors import TimbrelError
     from timbrel.jobs.api import restore
     from timbrel.mels.spectrogram import Mel, load_mel, mel
@@ -33,6 +34,7 @@ __all__ = [
     "TimbrelError",
     "Transfer",
     "Vocoder",
+    "convention",
     "degrade",
     "finish",
     "inspect",
@@ -45,6 +47,7 @@ __all__ = [
 # Each name is imported when it is first used, so that the command starts quickly.
 _HOMES = {
     "adapt": "adaptation",
+    "convention": "dsp.conventions",
     "degrade": "degradations.named",
     "restore": "jobs.api",
     "finish": "runtime.finishing",

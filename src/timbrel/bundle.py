@@ -2,7 +2,7 @@
 
 import warnings
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,8 @@ from pydantic import BaseModel
 from timbrel import migration
 from timbrel.context import Context
 from timbrel.documents import read_versioned
-from timbrel.dsp.melspec import PRESETS, MelSpec, mel_spec
+from timbrel.dsp.conventions import Preset, mel_spec
+from timbrel.dsp.melspec import PRESETS, MelSpec
 from timbrel.errors import TimbrelError, TimbrelWarning
 from timbrel.files import PathLike
 
@@ -33,7 +34,7 @@ class Manifest(BaseModel):
     network: dict[str, Any]  # the settings that rebuild it in PyTorch
     outputs: tuple[str, ...]
     context: Context
-    conventions: tuple[MelSpec, ...]  # the mels that it takes; the first is its own
+    conventions: tuple[MelSpec, ...]  # the mels that it learnt from; the first is its own
     parameters: int
     checksums: dict[str, int]  # CRC-32 of the weights and the graphs
     vocoder: int | None = None  # the checksum of the one that a restorer or converter was made for
@@ -72,13 +73,13 @@ class Bundle:
         path = self.folder / CARD
         return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
 
-    def convention(self, preset: str | MelSpec | None = None) -> MelSpec:
+    def convention(self, preset: Preset | None = None) -> MelSpec:
         """The convention that `preset` names, if the model takes it; for None, the model's own."""
         known = self.manifest.conventions
         spec = known[0] if preset is None else mel_spec(preset)
 
-        def takes(wanted: MelSpec) -> bool:  # these two fields only shift or barely touch a mel
-            return any(replace(wanted, pad=k.pad, epsilon=k.epsilon) == k for k in known)
+        def takes(wanted: MelSpec) -> bool:
+            return "pitch" in self.manifest.outputs or wanted.layout == known[0].layout
 
         if not takes(spec):
             names = ", ".join(name for name, each in PRESETS.items() if takes(each))
@@ -87,6 +88,11 @@ class Bundle:
                 f"it takes {names or known[0]}"
             )
         return spec
+
+    def convention_within(self, spec: MelSpec) -> MelSpec:
+        """That in which a vocoder works when given `spec`: a paper's knows only its own."""
+        spec = self.convention(spec)
+        return spec if "pitch" in self.manifest.outputs else self.convention()
 
     def read(self, name: str) -> bytes:
         """The weights or the graph, checked against the manifest."""

@@ -1,6 +1,7 @@
 """Reading the small validated documents: manifests, corpus indexes and recipes."""
 
 import json
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise TimbrelError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise TimbrelError(f"{path}: not valid TOML: {error}") from None
 
 
 def validate[Document: BaseModel](data: Any, schema: type[Document], origin: object) -> Document:

@@ -44,6 +44,7 @@ def convert(
     keep_pitch: Annotated[
         bool, Option("--keep-pitch", help="Do not move the pitch to the voice's range.")
     ] = False,
+    rate: o.Rate = None,
     loudness: o.Loudness = None,
     true_peak: o.TruePeak = None,
     level: o.Level = False,
@@ -73,6 +74,7 @@ def convert(
         text=text,
         pitch=pitch,
         keep_pitch=keep_pitch,
+        rate=rate,
         finish=Finish(loudness, true_peak, level),
         bits=bits and bits.lower(),
         recogniser=recogniser,

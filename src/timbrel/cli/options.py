@@ -23,7 +23,12 @@ TableFormat = Annotated[
     Option("--format", case_sensitive=False, show_default="by the suffix of -o, else table"),
 ]
 Preset = Annotated[
-    str | None, Option(help="The mel convention: vocos, hifigan, tacotron2, bigvgan and others.")
+    str | None,
+    Option(metavar="NAME_OR_FILE", help="The mel convention: one of `timbrel presets`, or TOML."),
+]
+Stats = Annotated[
+    str | None,
+    Option(metavar="FILE|MEAN,DEVIATION", help="With which the preset's mels are standardised."),
 ]
 Quality = Annotated[Literal["fast", "balanced", "best"], Option(help="Speed against fidelity.")]
 Recogniser = Annotated[
@@ -46,6 +51,9 @@ Report = Annotated[
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace outputs that exist.")]
 Salvage = Annotated[bool, Option("--salvage", help="Process what can be read of a damaged file.")]
 Track = Annotated[int, Option(min=1, help="Which of a file's sound tracks to take.")]
+Rate = Annotated[
+    int | None, Option(metavar="HZ", help="The output's rate. Missing treble is made up.")
+]
 Loudness = Annotated[
     float | None, Option(metavar="LUFS", help="Such as -16 for a podcast, or -23 for broadcast.")
 ]

@@ -29,9 +29,7 @@ def restore(
     fix: Annotated[
         list[str] | None, Option(help="Only these repairs: hum, whistle, clicks, noise, polarity.")
     ] = None,
-    rate: Annotated[
-        int | None, Option(help="The output's, in Hz. At 48000, speech gets its full band.")
-    ] = None,
+    rate: o.Rate = None,
     loudness: o.Loudness = None,
     true_peak: o.TruePeak = None,
     level: o.Level = False,

@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from timbrel.cli import options as o
 from timbrel.cli.terminal import progress_bar, say
+from timbrel.cli.vocoding import chosen_convention
+from timbrel.errors import TimbrelError
 
 app = typer.Typer()
 
@@ -20,6 +22,7 @@ def corpus(
         Path | None, Option(help="A folder of predicted mels, named as the audio is.")
     ] = None,
     preset: o.Preset = None,
+    stats: o.Stats = None,
     salvage: o.Salvage = False,
     threads: o.Threads = None,
     quiet: o.Quiet = False,
@@ -28,7 +31,6 @@ def corpus(
 
     Example: timbrel corpus recordings/ -o my-corpus
     """
-    from timbrel.dsp.melspec import mel_spec
     from timbrel.runtime.engine.workers import core_count
     from timbrel.training.data.prepare import prepare_corpus
 
@@ -39,7 +41,7 @@ def corpus(
             if problem:
                 say(f"{path}: {problem}")
 
-        spec = mel_spec(preset) if preset else None
+        spec = chosen_convention(preset, stats)
         index = prepare_corpus(
             inputs, output, threads or core_count(), mels, spec, salvage, on_file
         )
@@ -151,19 +153,35 @@ def adapt(
 
 @app.command()
 def export(
-    run: Annotated[Path, Argument(help="A run's folder.")],
-    output: o.NewFolder,
+    run: Annotated[str, Argument(help="A run's folder; with --standalone, a vocoder.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A new folder; with --standalone, a file.")
+    ] = None,
     blend: Annotated[
         str | None, Option(help="Average its weights with those of the model that it began from.")
     ] = None,
+    standalone: Annotated[
+        bool, Option("--standalone", help="One ONNX file, mel in and samples out.")
+    ] = False,
+    preset: o.Preset = None,
+    stats: o.Stats = None,
+    quality: Annotated[Literal["fast", "balanced"], Option(help="With --standalone.")] = "balanced",
 ) -> None:
-    """Make a model that --model can use from a training run.
+    """Make a model that --model can use from a run, or a vocoder that runs without Timbrel.
 
     Example: timbrel export my-run -o my-model
     """
     from timbrel.training.export.export import export_run
+    from timbrel.training.export.standalone import export_standalone
 
-    export_run(run, output, blend)
+    if standalone and not blend:
+        say(str(export_standalone(run, chosen_convention(preset, stats), quality, output)))
+    elif standalone or preset or stats:
+        raise TimbrelError("--preset and --stats go with --standalone, and --blend without it")
+    elif output is None:
+        raise TimbrelError("name the model's new folder with -o")
+    else:
+        export_run(Path(run), output, blend)
 
 
 @app.command()

@@ -1,11 +1,27 @@
 """The commands that turn audio into mels, and mels into audio."""
 
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
 from timbrel.cli import options as o
 from timbrel.cli.batch import process
+from timbrel.errors import TimbrelError
+
+if TYPE_CHECKING:
+    from timbrel.dsp.melspec import MelSpec
 
 app = typer.Typer()
+
+
+def chosen_convention(preset: str | None, stats: str | None) -> "MelSpec | None":
+    from timbrel.dsp.conventions import convention, mel_spec
+
+    if preset is None and stats is not None:
+        raise TimbrelError("--stats needs --preset")
+    if preset is None:
+        return None
+    return mel_spec(preset) if stats is None else convention(preset, stats)
 
 
 @app.command()
@@ -13,6 +29,7 @@ def resynth(
     inputs: o.Inputs,
     output: o.Output,
     preset: o.Preset = None,
+    stats: o.Stats = None,
     quality: o.Quality = "balanced",
     model: o.Model = None,
     threads: o.Threads = None,
@@ -33,7 +50,7 @@ def resynth(
     job = Resynthesise(
         model=model,
         quality=quality,
-        preset=preset,
+        preset=chosen_convention(preset, stats),
         threads=threads,
         device=device,
         salvage=salvage,
@@ -47,6 +64,7 @@ def mel(
     inputs: o.Inputs,
     output: o.Output,
     preset: o.Preset = None,
+    stats: o.Stats = None,
     model: o.Model = None,
     threads: o.Threads = None,
     format_name: o.Format = None,
@@ -62,7 +80,13 @@ def mel(
     """
     from timbrel.jobs.vocoding import MakeMel
 
-    job = MakeMel(model=model, preset=preset, threads=threads, salvage=salvage, track=track)
+    job = MakeMel(
+        model=model,
+        preset=chosen_convention(preset, stats),
+        threads=threads,
+        salvage=salvage,
+        track=track,
+    )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)
 
 
@@ -71,6 +95,8 @@ def vocode(
     inputs: o.Inputs,
     output: o.Output,
     preset: o.Preset = None,
+    stats: o.Stats = None,
+    check: Annotated[bool, typer.Option(help="Refuse a mel that does not fit --preset.")] = True,
     quality: o.Quality = "balanced",
     model: o.Model = None,
     threads: o.Threads = None,
@@ -86,5 +112,25 @@ def vocode(
     """
     from timbrel.jobs.vocoding import Vocode
 
-    job = Vocode(model=model, quality=quality, preset=preset, threads=threads, device=device)
+    job = Vocode(
+        model=model,
+        quality=quality,
+        check=check,
+        preset=chosen_convention(preset, stats),
+        threads=threads,
+        device=device,
+    )
     process(job, inputs, output, format_name, overwrite, scheduler, quiet)
+
+
+@app.command()
+def presets() -> None:
+    """List the mel conventions: each name, the systems that use it, and its numbers.
+
+    Example: timbrel presets
+    """
+    from timbrel.dsp.conventions import SYSTEMS, names_of, numbers_of
+    from timbrel.dsp.melspec import PRESETS
+
+    for name, spec in PRESETS.items():
+        print(f"{' = '.join(names_of(name))}: {SYSTEMS[name]}\n    {numbers_of(spec)}")

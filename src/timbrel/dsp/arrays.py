@@ -18,6 +18,14 @@ def like(constant: np.ndarray, array: Array) -> Array:
     return library(array).asarray(constant, device=array.device)
 
 
+def complex_of(real: Array, imaginary: Array) -> Array:
+    if not isinstance(real, np.ndarray):
+        return library(real).complex(real, imaginary)
+    result = np.empty(real.shape, np.result_type(real, np.complex64))
+    result.real, result.imag = real, imaginary
+    return result
+
+
 def pad(array: Array, before: int, after: int) -> Array:
     """Add zeros to both ends of the last axis."""
     xp = library(array)

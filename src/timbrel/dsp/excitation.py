@@ -4,45 +4,66 @@ from functools import cache
 
 import numpy as np
 
-from timbrel.dsp.arrays import Array, Banded, library, like, pad
-from timbrel.dsp.logmel import NATIVE
-from timbrel.dsp.melspec import FFT, HOP, interpolation
+from timbrel.context import Context
+from timbrel.dsp.arrays import Array, Banded, complex_of, library, like, pad
+from timbrel.dsp.logmel import NATIVE, heard_rate
+from timbrel.dsp.melspec import FFT, MelSpec, interpolation
 from timbrel.dsp.stft import istft, stft
 
 SUBFRAMES = 2  # filters for each mel frame; the shorter window keeps onsets sharp
-SIZE = FFT // SUBFRAMES
 BANDS = NATIVE.bands // 2
 CONTROLS = ("pulse", "turn", "noise")
 NOISE_PERIOD = 509  # frames after which the noise repeats
-LEFT_CONTEXT, LOOKAHEAD = 4, 4  # frames that reach a frame of the draft
+FALL_DB = 2  # for each kHz above all that the mel and the network say
 
-_CENTRES = NATIVE.centre_bins().reshape(BANDS, 2).mean(axis=1) / SUBFRAMES
-_TO_BINS = Banded(interpolation(_CENTRES, np.arange(SIZE // 2 + 1)))
-_OFFSETS = np.arange(HOP, dtype=np.float32)
+
+def _subframes(spec: MelSpec) -> int:
+    return 1 if spec.hop % SUBFRAMES else SUBFRAMES
+
+
+def context(spec: MelSpec = NATIVE) -> Context:
+    """The frames that reach a frame of the draft."""
+    reach = 4 if _subframes(spec) == SUBFRAMES else 5
+    return Context(reach, reach)
 
 
 @cache
-def _noise() -> np.ndarray:
-    """Fixed complex noise of unit size, (NOISE_PERIOD, SUBFRAMES, bins)."""
+def _to_bins(spec: MelSpec) -> Banded:
+    """From the controls' bands to a subframe's bins, fading where nothing is known."""
+    hz = np.fft.rfftfreq(spec.size // _subframes(spec), 1 / spec.rate)
+    centres = NATIVE.centre_bins().reshape(BANDS, 2).mean(axis=1) * heard_rate(spec) / FFT
+    above = (hz - max(spec.edges_hz()[-1], heard_rate(spec) / 2)).clip(min=0)
+    gains = 10 ** (-FALL_DB / 20e3 * above)
+    return Banded(interpolation(centres, hz) * gains.astype("f4"))
+
+
+@cache
+def _noise(subframes: int, size: int) -> np.ndarray:
+    """Fixed noise of unit size, (2, NOISE_PERIOD, subframes, bins): real, then imaginary."""
     rng = np.random.RandomState(0)  # the generator whose stream numpy promises never to change
-    turns = rng.random_sample((NOISE_PERIOD, SUBFRAMES, SIZE // 2 + 1)).astype("f4") * (2 * np.pi)
-    return np.cos(turns) + 1j * np.sin(turns)
+    turns = rng.random_sample((NOISE_PERIOD, subframes, size // 2 + 1)).astype("f4") * (2 * np.pi)
+    return np.stack([np.cos(turns), np.sin(turns)])
 
 
-def cycles_between(pitch: Array) -> Array:
+def own_pitch(pitch: Array, spec: MelSpec) -> Array:
+    """The network's, as cycles per sample at the convention's own rate."""
+    return pitch * (heard_rate(spec) / spec.rate)
+
+
+def cycles_between(pitch: Array, hop: int) -> Array:
     """The cycles from each frame's centre to the next: (..., frames) -> (..., frames - 1)."""
-    return (pitch[..., :-1] + pitch[..., 1:]) * (HOP / 2)
+    return (pitch[..., :-1] + pitch[..., 1:]) * (hop / 2)
 
 
-def pulse_train(pitch: Array, phase: Array) -> Array:
+def pulse_train(pitch: Array, phase: Array, hop: int) -> Array:
     """Band-limited pulses of unit power, from the first frame's centre to the last's.
 
     pitch: (..., frames) in cycles per sample. phase: (..., frames) in cycles, at each centre.
     """
     xp = library(pitch)
-    offsets = like(_OFFSETS, pitch)
+    offsets = like(np.arange(hop, dtype=np.float32), pitch)
     first = pitch[..., :-1, None]
-    rise = (pitch[..., 1:, None] - first) * (offsets / HOP)
+    rise = (pitch[..., 1:, None] - first) * (offsets / hop)
     cycles = phase[..., :-1, None] + (first + rise / 2) * offsets
     cycles = cycles - xp.round(cycles)
     now = first + rise
@@ -51,18 +72,23 @@ def pulse_train(pitch: Array, phase: Array) -> Array:
     return (pulses / xp.sqrt(now)).reshape(*pitch.shape[:-1], -1)
 
 
-def draft(pitch: Array, phase: Array, controls: Array, position: np.ndarray) -> Array:
-    """The (..., frames, BINS) spectrum of the shaped excitation.
+def draft(
+    pitch: Array, phase: Array, controls: Array, position: Array, spec: MelSpec = NATIVE
+) -> Array:
+    """The (..., frames, bins) spectrum of the shaped excitation.
 
     controls: (..., frames, CONTROLS, SUBFRAMES, BANDS), log gains but for `turn`, in radians.
     position: (..., frames) integers that pick the noise, so that it is the same in any block.
     """
-    xp = library(pitch)
-    pulse, turn, noise = xp.moveaxis(controls, -3, 0)
-    pulse, white = xp.exp(pulse), like(_noise()[position % NOISE_PERIOD], pitch)
+    xp, to_bins, subframes = library(pitch), _to_bins(spec), _subframes(spec)
+    size, later = spec.size // subframes, spec.hop - spec.hop // subframes
+    pulse, turn, noise = xp.moveaxis(controls[..., :subframes, :], -3, 0)
     shape = (*pitch.shape[:-1], -1, BANDS)
-    real = _TO_BINS((pulse * xp.cos(turn)).reshape(shape))
-    imaginary = _TO_BINS((pulse * xp.sin(turn)).reshape(shape))
-    pulses = stft(pad(pulse_train(pitch, phase), HOP, 3 * HOP // 2), SIZE) * (3 * FFT / 8) ** -0.5
-    hiss = _TO_BINS(xp.exp(noise).reshape(shape)) * white.reshape(pulses.shape)
-    return stft(pad(istft(pulses * (real + 1j * imaginary) + hiss), HOP, HOP // 2))
+    pulse, noise = xp.exp(pulse), to_bins(xp.exp(noise).reshape(shape))
+    filters = (to_bins((pulse * part(turn)).reshape(shape)) for part in (xp.cos, xp.sin))
+    white = like(_noise(subframes, size), pitch)[:, position % NOISE_PERIOD]
+    hiss = complex_of(*(noise * white.reshape(2, *noise.shape)))
+    train = pad(pulse_train(pitch, phase, spec.hop), size // 2, size // 2 + later)
+    pulses = stft(train * (3 * size / 4) ** -0.5, size)
+    shaped, margin = istft(pulses * complex_of(*filters) + hiss), (spec.size - size) // 2
+    return stft(pad(shaped, margin, margin - later), spec.size)

@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timbrel.dsp.melspec import FFT
+from timbrel.dsp.melspec import FFT, MelSpec
 from timbrel.dsp.stft import OVERLAP
 
 
 class Framer:
     """Regroups (..., samples) blocks into spans that hold each STFT frame exactly once."""
 
-    def __init__(self, size: int = FFT) -> None:
-        self._size = size
+    def __init__(self, size: int = FFT, hop: int | None = None) -> None:
+        self._size, self._hop = size, hop or size // OVERLAP
         self._held: np.ndarray | None = None
 
     def __call__(self, block: np.ndarray) -> np.ndarray | None:
         """The span of the frames that are now complete, if there are any."""
         held = block if self._held is None else np.concatenate([self._held, block], axis=-1)
-        size, hop = self._size, self._size // OVERLAP
+        size, hop = self._size, self._hop
         frames = max(0, (held.shape[-1] - size) // hop + 1)
         self._held = held[..., frames * hop :].copy()
         return held[..., : (frames - 1) * hop + size] if frames else None
@@ -40,16 +40,16 @@ class Unframer:
         return done[..., skipped:]
 
 
-def reflected(blocks: Iterable[np.ndarray], pad: int) -> Iterator[np.ndarray]:
-    """Mono blocks with `pad` samples mirrored at each end, and more if that makes no frame."""
-    held, before = np.zeros(0, np.float32), pad
+def reflected(blocks: Iterable[np.ndarray], spec: MelSpec) -> Iterator[np.ndarray]:
+    """Mono blocks with the convention's padding, and more if that makes no frame."""
+    held, before, size = np.zeros(0, np.float32), spec.pad, spec.fft
     for block in blocks:
         held = np.concatenate([held, block])
-        if len(held) > 2 * FFT:
-            yield np.pad(held[:-FFT], (before, 0), "reflect")
-            held, before = held[-FFT:], 0
+        if len(held) > 2 * size:
+            yield np.pad(held[:-size], (before, 0), "reflect")
+            held, before = held[-size:], 0
     if len(held):
-        yield np.pad(held, (before, max(pad, FFT - before - len(held))), "reflect")
+        yield np.pad(held, (before, max(spec.end_pad, size - before - len(held))), "reflect")
 
 
 def windows(samples: np.ndarray, size: int, hop: int = 1) -> np.ndarray:

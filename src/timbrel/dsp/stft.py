@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from timbrel.dsp.arrays import Array, library, like
-from timbrel.dsp.melspec import FFT, MelSpec, filter_bank
+from timbrel.dsp.melspec import FFT
 
 OVERLAP = 4
 
@@ -23,14 +23,18 @@ def _windows(size: int) -> tuple[np.ndarray, np.ndarray]:
     return hann * size**0.5, hann / size**0.5 / 1.5
 
 
+def transform(samples: Array, window: np.ndarray, hop: int) -> Array:
+    """The orthonormal FFT of each windowed frame: (..., samples) -> (..., frames, bins)."""
+    if isinstance(samples, np.ndarray):
+        frames = np.lib.stride_tricks.sliding_window_view(samples, len(window), -1)[..., ::hop, :]
+    else:
+        frames = samples.unfold(-1, len(window), hop)
+    return library(samples).fft.rfft(frames * like(window, samples), norm="ortho")
+
+
 def stft(samples: Array, size: int = FFT) -> Array:
     """(..., samples) -> complex (..., frames, size / 2 + 1)."""
-    hop = size // OVERLAP
-    if isinstance(samples, np.ndarray):
-        frames = np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., ::hop, :]
-    else:
-        frames = samples.unfold(-1, size, hop)
-    return library(samples).fft.rfft(frames * like(_windows(size)[0], samples), norm="ortho")
+    return transform(samples, _windows(size)[0], size // OVERLAP)
 
 
 def istft(spectrum: Array) -> Array:
@@ -55,11 +59,3 @@ def without_dc(spectrum: np.ndarray, strength: float = 1) -> np.ndarray:
     spectrum[..., 1] += spectrum[..., 0] * (strength / 2)
     spectrum[..., 0] *= 1 - strength
     return spectrum
-
-
-def preset_mel(spectrum: Array, spec: MelSpec) -> Array:
-    """Complex (..., frames, BINS) -> (..., frames, bands), in the convention's own logarithm."""
-    xp = library(spectrum)
-    size = xp.sqrt(abs(spectrum) ** 2 + spec.epsilon) if spec.epsilon else abs(spectrum)
-    bands = size @ like(filter_bank(spec), size)
-    return xp.log(bands.clip(min=spec.floor)) / spec.nepers_per_unit

@@ -20,6 +20,7 @@ class Convert(Job):
     pitch: float = 0
     keep_pitch: bool = False
     recogniser: str | None = None
+    rate: int | None = None
     begun: int = field(default_factory=time.time_ns)  # a worker outlives a job, and files change
 
     def _converter(self) -> Converter:
@@ -31,6 +32,7 @@ class Convert(Job):
             pitch=self.pitch,
             keep_pitch=self.keep_pitch,
             recogniser=self.recogniser,
+            rate=self.rate,
         )
 
     def anywhere(self) -> Self:
@@ -50,7 +52,7 @@ class Convert(Job):
         converter = self._converter()
         converter.check_text(self.text)
         voice = [zlib.crc32(each.tobytes()) for each in converter.voice.values()]
-        options = self.text, self.pitch, self.keep_pitch, self.recogniser
+        options = self.text, self.pitch, self.keep_pitch, self.recogniser, self.rate
         models = converter.bundle, converter.vocoder.bundle
         return [each.manifest.checksums for each in models], voice, options
 

@@ -9,7 +9,8 @@ import numpy as np
 from timbrel.audio.mono import Centred
 from timbrel.audio.source import Details, Source
 from timbrel.bundle import open_bundle
-from timbrel.dsp.melspec import mel_spec
+from timbrel.dsp.conventions import mel_spec
+from timbrel.dsp.melspec import MelSpec
 from timbrel.jobs.io import JobIO
 from timbrel.jobs.job import Job, noting_mono, planes
 from timbrel.mels.spectrogram import analyse, open_mel
@@ -21,7 +22,7 @@ from timbrel.runtime.vocoding.vocoder import Vocoder
 @dataclass(frozen=True, kw_only=True)
 class _Vocoding(Job):
     quality: Quality = "balanced"
-    preset: str | None = None
+    preset: MelSpec | None = None
 
     def _vocoder(self) -> Vocoder:
         return self.load(Vocoder, "vocoder", quality=self.quality)
@@ -49,9 +50,11 @@ class Resynthesise(_Vocoding):
             )
 
 
+@dataclass(frozen=True, kw_only=True)
 class Vocode(_Vocoding):
     verb = "Vocoded"
     reads_its_own_kind = False
+    check: bool = True
 
     def reads(self, path: Path) -> bool:
         return path.suffix.lower() in MEL_SUFFIXES
@@ -61,7 +64,7 @@ class Vocode(_Vocoding):
 
     def run(self, io: JobIO) -> None:
         with io.file() as path:
-            mel = open_mel(path, self.preset)
+            mel = open_mel(path, self.preset, self.check)
         self._vocoder().bundle.convention(mel.spec)
         blocks = io.tracked(planes(self._vocoder().blocks(mel)), mel.samples)
         io.send_audio(blocks, mel.spec.rate, 1, Details())
@@ -71,7 +74,7 @@ class Vocode(_Vocoding):
 class MakeMel(Job):
     verb = "Analysed"
     reads_its_own_kind = False
-    preset: str | None = None
+    preset: MelSpec | None = None
 
     def default_suffix(self, source: Path) -> str:
         return ".npz"

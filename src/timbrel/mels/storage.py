@@ -15,7 +15,7 @@ from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError
 from timbrel.files import Access, open_regular, spool_beside, staged
 
-FORMAT = 1
+FORMAT = 2
 MEL_SUFFIXES = frozenset({".npz", ".npy"})
 
 

@@ -28,3 +28,9 @@ class PQMF(nn.Module):
         with torch.autocast(samples.device.type, enabled=False):
             signal = samples[:, None].float()
             return functional.conv1d(signal, self.filters, None, self.bands, self.margin)
+
+
+def at_rates(samples: Tensor, count: int) -> list[Tensor]:
+    """(batch, samples), then at half the rate and so on: what a generator's outputs should be."""
+    lowering = (PQMF(2**level, True).to(samples.device) for level in range(1, count))
+    return [samples, *(lower(samples)[:, 0] for lower in lowering)]

@@ -1,6 +1,5 @@
 """Recipes: everything that defines a training run, read from TOML."""
 
-import tomllib
 from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
@@ -9,8 +8,9 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from timbrel import migration
 from timbrel.degradations.chain import FaultProbabilities
-from timbrel.documents import Settings, read_text, validate
-from timbrel.dsp.melspec import MelSpec, mel_spec
+from timbrel.documents import Settings, read_toml, validate
+from timbrel.dsp.conventions import mel_spec
+from timbrel.dsp.melspec import FFT, HOP, MelSpec
 from timbrel.errors import TimbrelError
 from timbrel.models.discriminators import DiscriminatorSettings
 from timbrel.models.kinds import NetworkSettings
@@ -38,7 +38,7 @@ class DataSettings(Settings):
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
     overlap: float = Field(0, ge=0, le=1)  # restorers: the share with two talkers at once
-    whisper: float = Field(0, ge=0, le=1)  # restorers: the share that is whispered
+    whisper: float = Field(0, ge=0, le=1)  # restorers, vocoders: the share that is whispered
     recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
@@ -91,6 +91,7 @@ class Recipe(Settings):
     optimiser: OptimiserSettings
     schedule: ScheduleSettings
     adversarial: AdversarialSettings | None = None
+    convention: MelSpec | None = None  # a corpus's, where that is no preset
     _inherited_losses: set[str] = PrivateAttr(default_factory=set)
 
     @property
@@ -100,7 +101,7 @@ class Recipe(Settings):
 
     @property
     def conventions(self) -> list[MelSpec]:
-        return [mel_spec(name) for name in self.data.presets]
+        return [self.convention] if self.convention else list(map(mel_spec, self.data.presets))
 
     @property
     def vocodes(self) -> bool:
@@ -111,7 +112,10 @@ class Recipe(Settings):
         if not self.vocodes:
             raise TimbrelError("a corpus with predicted mels trains only vocoders")
         data = self.data.model_copy(update={"presets": {convention.name: 1.0}})
-        return self.model_copy(update={"data": data})
+        own = convention if convention.name == "custom" else None
+        narrowed = validate(dict(self) | {"data": data, "convention": own}, Recipe, "the corpus")
+        narrowed.inherited_losses.update(self.inherited_losses)
+        return narrowed
 
     @model_validator(mode="after")
     def _check(self) -> "Recipe":
@@ -120,8 +124,12 @@ class Recipe(Settings):
         native = apart or self.network.kind in ("selfremaster", "classifier", "listener")
         if paper and self.conventions[0].bands % 16:
             raise ValueError("SelfRemaster's U-Net takes 80 bands")
-        if len(self.conventions) > 1 and getattr(self.network, "head", "") != "excitation":
-            raise ValueError("only LightVoc's excitation head takes several presets")
+        frames = [(each.fft, each.hop) for each in self.conventions]
+        if frames != [(FFT, HOP)] and getattr(self.network, "head", "") != "excitation":
+            raise ValueError(
+                "only LightVoc's excitation head takes several presets, or any but an FFT of "
+                f"{FFT} and a hop of {HOP}"
+            )
         if native and self.conventions[0].name != "vocos":
             raise ValueError(f"this {self.network.kind} network works in the vocos convention")
         for discriminator in self.adversarial.discriminators if self.adversarial else ():
@@ -147,10 +155,7 @@ def _lineage(name: str) -> list[dict[str, Any]]:
     path = built_in.get(name, Path(name))
     if not path.is_file():
         raise TimbrelError(f"no recipe {name!r}; give a TOML file or one of {', '.join(built_in)}")
-    try:
-        data = migration.recipe(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise TimbrelError(f"{path}: not valid TOML: {error}") from None
+    data = migration.recipe(read_toml(path))
     if (base := data.pop("extends", None)) is None:
         return [data]
     if not isinstance(base, str) or base not in built_in:

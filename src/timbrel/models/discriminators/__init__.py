@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
-from torch import Tensor, nn
+from torch import nn
 
 from timbrel.models.discriminators.combd import CoMBD, CoMBDSettings
 from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSettings
@@ -19,7 +19,7 @@ from timbrel.models.discriminators.mel import (
 )
 from timbrel.models.discriminators.mrsd import MRSD, MRSDSettings
 from timbrel.models.discriminators.sbd import SBD, SBDSettings
-from timbrel.models.discriminators.stack import DiscriminatorOutput
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Signals
 
 DiscriminatorSettings = Annotated[
     CoMBDSettings
@@ -47,5 +47,5 @@ class Discriminators(nn.ModuleList):
     def __init__(self, settings: Sequence[DiscriminatorSettings]) -> None:
         super().__init__(_DISCRIMINATORS[each.kind](each) for each in settings)
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
         return [output for discriminator in self for output in discriminator(signals)]

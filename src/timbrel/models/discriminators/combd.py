@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Signals, Stack, waveforms_of
 from timbrel.models.pqmf import PQMF
 
 CHANNELS = (1, 16, 64, 256, 1024, 1024, 1024)
@@ -41,7 +41,8 @@ class CoMBD(nn.Module):
         self.blocks = nn.ModuleList([_block(15, 41), _block(11, 21), _block(7, 11)])
         self.lower = nn.ModuleList(PQMF(bands, lowest_only=True) for bands in (2, 4))
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
+        signals = waveforms_of(signals)
         own = [block(each[:, None]) for block, each in zip(self.blocks, signals, strict=False)]
         lowered = zip(self.blocks[1:], self.lower, strict=True)
         return own + [block(lower(signals[0])) for block, lower in lowered]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import Literal
 
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm, weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Signals, Stack, waveforms_of
 
 # Each layer of a scale's block: inputs, outputs, kernel, stride, groups.
 SCALE_LAYERS = (
@@ -46,8 +46,8 @@ class MPD(nn.Module):
         self.periods = settings.periods
         self.blocks = nn.ModuleList(_period_block() for _ in self.periods)
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
-        x = signals[0][:, None]
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
+        x = waveforms_of(signals)[0][:, None]
         return [
             block(
                 functional.pad(x, (0, -x.shape[2] % period), "reflect").unflatten(2, (-1, period))
@@ -71,8 +71,8 @@ class MSD(nn.Module):
             [_scale_block(spectral_norm), _scale_block(weight_norm), _scale_block(weight_norm)]
         )
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
-        x, outputs = signals[0][:, None], []
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
+        x, outputs = waveforms_of(signals)[0][:, None], []
         for block in self.blocks:
             outputs.append(block(x))
             x = functional.avg_pool1d(x, 4, 2, 2)

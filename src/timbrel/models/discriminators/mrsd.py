@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
-from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Signals, Stack, waveforms_of
 
 
 class MRSDSettings(Settings):
@@ -44,6 +44,7 @@ class MRSD(nn.Module):
         self.resolutions = settings.resolutions
         self.blocks = nn.ModuleList(_block(settings.channels) for _ in self.resolutions)
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
+        samples = waveforms_of(signals)[0]
         pairs = zip(self.blocks, self.resolutions, strict=True)
-        return [block(_magnitudes(signals[0], *resolution)) for block, resolution in pairs]
+        return [block(_magnitudes(samples, *resolution)) for block, resolution in pairs]

@@ -10,7 +10,7 @@ from torch.nn.utils.parametrizations import weight_norm
 
 from timbrel.documents import Settings
 from timbrel.errors import TimbrelError
-from timbrel.models.discriminators.stack import DiscriminatorOutput, Stack
+from timbrel.models.discriminators.stack import DiscriminatorOutput, Signals, Stack, waveforms_of
 from timbrel.models.pqmf import PQMF
 from timbrel.models.upsampling import same_conv
 
@@ -55,8 +55,8 @@ class SBD(nn.Module):
         channels = (settings.segment // 64, 32, 64, 128, 128, 128)
         self.frequency_block = _block(channels, 5, [(1, 2, 3)] * 3 + [(2, 3, 5)] * 2)
 
-    def forward(self, signals: list[Tensor]) -> list[DiscriminatorOutput]:
-        samples = signals[0]
+    def forward(self, signals: Signals) -> list[DiscriminatorOutput]:
+        samples = waveforms_of(signals)[0]
         if samples.shape[1] < self.segment:
             raise TimbrelError(f"sbd needs crops of {self.segment} samples; raise data.frames")
         bands = self.coarse(samples)

@@ -20,12 +20,22 @@ from timbrel.runtime.engine.workers import Device
 from timbrel.text.alignment import best_path
 from timbrel.text.pronunciation import words
 from timbrel.text.recognition import recogniser
-from timbrel.text.symbols import SYMBOLS, Word, sequence
+from timbrel.text.symbols import BETWEEN, SYMBOLS, Word, sequence
 
 # By how much the path through the text may fall short of the best phone at each step, on average
 # over a segment's speech and over any STRETCH steps of it.
 WORST_FIT, WORST_STRETCH, STRETCH = 2.0, 3.5, 64
 DOUBT = 24  # steps of perfect fit credited to each segment, since a word or two says little
+
+WRONG_WORD, WRONG_STEP = 5.0, 1.6  # a word that falls short by the first, and the second a step
+
+
+def _doubt(shortfall: np.ndarray, symbols: np.ndarray, path: np.ndarray) -> np.ndarray:
+    """(steps,): 1 in each word or gap of the text where something else is said, and fading."""
+    between = BETWEEN[symbols]
+    units = np.cumsum(np.diff(between, prepend=True) | between)[path]
+    wrong = (np.bincount(units, shortfall - WRONG_STEP) > WRONG_WORD)[units]
+    return np.convolve(wrong, [0.5, 1, 1, 1, 0.5])[2:-2].clip(max=1).astype(np.float32)
 
 
 class Aligner:
@@ -73,7 +83,7 @@ class TranscriptCursor:
             raise TimbrelError("the transcript holds no words")
 
     def follow(self, features: np.ndarray, segment: Frames, level: float, last: bool) -> Frames:
-        """The segment's `symbols`, and their (steps, symbols) `alignment`."""
+        """The segment's `symbols`, their (steps, symbols) `alignment`, and (frames,) `doubt`."""
         padded = self._model.aligner.padded(features)
         active = segment["level"] > level - PAUSE
         if self._left is None:
@@ -91,10 +101,12 @@ class TranscriptCursor:
         shortfall = best - scores[range(len(path)), path]
         self._check(shortfall, active[:: len(padded) // len(path)])
         self._frames += length(segment)
+        doubt = _doubt(shortfall, symbols, path).repeat(len(padded) // len(path))
         if self._left is not None:
             count = sum(size - 1 <= path[-1] for size in accumulate(map(len, said)))
             symbols, self._left = sequence(said[:count]), self._left[count:]
-        return {"symbols": symbols, "alignment": np.eye(len(symbols), dtype=np.float32)[path]}
+        alignment = np.eye(len(symbols), dtype=np.float32)[path]
+        return {"symbols": symbols, "alignment": alignment, "doubt": doubt}
 
     def _recognised(self, segment: Frames) -> list[Word]:
         return words(recogniser(self._model.whisper)(segment["samples"].ravel(), self._model.rate))

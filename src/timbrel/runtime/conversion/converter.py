@@ -6,24 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from timbrel.audio.buffer import Audio, as_audio
+from timbrel.audio.limits import check_layout
 from timbrel.audio.mono import Centred
 from timbrel.audio.source import Source
 from timbrel.bundle import open_bundle
 from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.dsp.logmel import to_preset
-from timbrel.dsp.voice import with_clearer_formants, with_low_bands_of
+from timbrel.dsp.voice import with_clearer_formants
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
 from timbrel.runtime.conversion.features import PAUSE, extract_features, features
 from timbrel.runtime.conversion.pitch import PitchRange, Transposer, voiced_octaves
 from timbrel.runtime.conversion.reference import Recording, reference_features
-from timbrel.runtime.conversion.refilter import refiltering
+from timbrel.runtime.conversion.refilter import refiltering, smoothed_controls
 from timbrel.runtime.conversion.segments import frames_of, segments
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Frames
 from timbrel.runtime.engine.workers import Device, serial_blas
 from timbrel.runtime.vocoding.vocoder import Rendering, Vocoder
+from timbrel.runtime.widener import widened
 
 NOTICE = "Voice converted"
 MOST_SEMITONES = 24
@@ -34,7 +36,8 @@ class Converter:
     """Converts speech to one voice. One converter may serve several threads at once.
 
     `voice` is a name, or for AGAIN-VC any audio, files or folders. `pitch` is in semitones.
-    `recogniser` is the Whisper model that Cotatron uses when it is given no text.
+    `recogniser` is the Whisper model that Cotatron uses when it is given no text. `rate` is the
+    output's; what it has room for above the model's own band is made up.
     """
 
     def __init__(
@@ -46,6 +49,8 @@ class Converter:
         recogniser: PathLike | None = None,
         threads: int | None = None,
         device: Device = "cpu",
+        *,
+        rate: int | None = None,
     ) -> None:
         self.bundle = open_bundle(model, "converter")
         network = self.bundle.manifest.network
@@ -56,7 +61,7 @@ class Converter:
         if (pitch or keep_pitch) and not network["source_filter"]:
             raise TimbrelError(f"the model {self.bundle.name!r} has no control of pitch")
         self._spec, self._semitones = self.bundle.convention(), pitch
-        self.rate = self._spec.rate
+        self.rate = self._spec.rate if rate is None else check_layout(rate, 1)
         self._session = Session(self.bundle, device=device)
         self.vocoder = Vocoder(self.bundle.vocoder().folder, threads=threads, device=device)
         self._analyser = self.vocoder.session.run_frames if network["source_filter"] else None
@@ -70,7 +75,7 @@ class Converter:
             self._aligner = Aligner(self.bundle, voices, recogniser, device)
             self.voice, target = self._aligner.voice, self._aligner.pitch_range
         else:
-            reference = reference_features(voices, self._spec, self._analyser)
+            reference = reference_features(voices, self._spec, self._analyser, threads)
             self.voice = {"reference": self._session.padded(reference)}
             target = PitchRange.of(voiced_octaves(reference)) if self._analyser else None
         self._target = None if keep_pitch else target
@@ -86,6 +91,10 @@ class Converter:
     def blocks(self, source: Source, text: str | None = None) -> Iterator[np.ndarray]:
         """Yield the converted speech as (samples,) blocks, at `rate`."""
         self.check_text(text)
+        blocks = (block[None] for block in self._converted(source, text))
+        return (block[0] for block in widened(blocks, self._spec.rate, self.rate))
+
+    def _converted(self, source: Source, text: str | None) -> Iterator[np.ndarray]:
         cursor = self._aligner.cursor(text) if self._aligner else None
         header, render = Header(convention=self._spec), self._renderer()
         transposer = Transposer(self._target, self._semitones)
@@ -95,20 +104,20 @@ class Converter:
                 inputs = {"features": features(analysis, level), **self.voice}
                 if cursor:
                     inputs |= cursor.follow(inputs["features"], segment, level, last)
+                doubt = inputs.pop("doubt", None)
                 if self._analyser:
+                    analysis["controls"] = smoothed_controls(
+                        analysis["controls"], analysis["pitch"]
+                    )
                     analysis["pitch"] = transposer(analysis["pitch"], inputs["features"])
                     inputs["features"] = features(analysis, level)
-                pred = self._finished(self._session.run_frames(inputs)["envelope"])
+                pred = self._session.run_frames(inputs)["envelope"]
+                pred = with_clearer_formants(pred) if self._analyser else pred
+                if doubt is not None and doubt.any():
+                    pred = _as_heard(pred, inputs["features"][:, : self._spec.bands], doubt)
                 analysis["target"] = _as_loud(pred, analysis["envelope"], level)
                 samples = render(analysis, header.samples if last else None)
             yield samples
-
-    def _finished(self, pred: np.ndarray) -> np.ndarray:
-        """Give an envelope back some of what prediction averages away."""
-        if not self._analyser:
-            return pred
-        pred = with_clearer_formants(pred)
-        return pred if self.reads_text else with_low_bands_of(self.voice["reference"], pred)
 
     def _renderer(self) -> Callable[[Frames, int | None], np.ndarray]:
         if self._analyser:
@@ -121,6 +130,12 @@ class Converter:
         audio = as_audio(audio)
         details = replace(audio.details, layout=None).noting(f"{NOTICE} by Timbrel")
         return Audio.of_blocks(self.blocks(audio, text), self.rate, details)
+
+
+def _as_heard(pred: np.ndarray, source: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """Where the text is in doubt, the source's own envelope, in the colour of the new voice."""
+    colour = np.average(pred - source, 0, np.exp(frame_levels(source))).astype(np.float32)
+    return pred + doubt[: len(pred), None] * (source + colour - pred)
 
 
 def _as_loud(pred: np.ndarray, source: np.ndarray, level: float) -> np.ndarray:

@@ -16,7 +16,15 @@ from timbrel.runtime.vocoding.synthesis import (
 
 FLOOR = -8.5  # the quietest envelope that a converter sees, when speech is at the nominal level
 MIDDLE_PITCH = 150 / NATIVE.rate
+HIGH_HZ = (190, 260)  # between which a voice comes to count as high
 PAUSE = 3.0  # nepers under the level of the speech at which a frame no longer counts as active
+
+
+def _voicing(found: Frames) -> np.ndarray:
+    """Most bands of a high voice lie between its harmonics, where there is only noise."""
+    share = np.interp(found["pitch"] * NATIVE.rate, HIGH_HZ, (0, 1)).astype(np.float32)
+    by_band, by_power = (voicing_of(found["controls"], each) for each in (False, True))
+    return by_band + share * (by_power - by_band)
 
 
 def extract_features(log_mel: np.ndarray, vocoder: Stage | None) -> Frames:
@@ -31,7 +39,7 @@ def extract_features(log_mel: np.ndarray, vocoder: Stage | None) -> Frames:
     return analysis | {
         "envelope": without_harmonics(log_mel, found["pitch"]),
         "pitch": found["pitch"],
-        "voicing": voicing_of(found["controls"]),
+        "voicing": _voicing(found),
         "controls": found["controls"],
     }
 

@@ -1,15 +1,22 @@
 """Moving a pitch contour into another voice's range. Pitches here are in octaves above 1 Hz."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from timbrel.dsp.framing import windows
 from timbrel.dsp.logmel import NATIVE
 from timbrel.runtime.conversion.features import MIDDLE_PITCH
 
-REMEMBERED = 4000  # voiced frames, about a minute of speech
+SETTLED = 300  # voiced frames of a speaker, after which their shift stays as it is
 LOWEST, HIGHEST = np.log2([45, 1000])
-WIDENING = (0.8, 1.25)  # the most that pitch intervals are narrowed or widened
+CLEAR = 0.8  # the voicing of a frame whose pitch counts
+GAP = 14  # frames with no clear pitch, after which someone else may speak
+LEAST_TURN = 45  # voiced frames that show a new speaker
+APART, APART_IN_SONG = 7 / 12, 15 / 12  # between the middles of two people, at the least
+NOTE, NOTE_RANGE = 19, 0.9 / 12  # the frames for which a note is held, and within what range
+SUNG = 0.12  # the share of the voiced frames of a song that start such a stretch
 
 
 class PitchRange(NamedTuple):
@@ -24,22 +31,75 @@ class PitchRange(NamedTuple):
 
 def voiced_octaves(features: np.ndarray) -> np.ndarray:
     """The pitch of the clearly voiced frames of a source-filter converter's input."""
-    log_pitch, voicing = features[features[:, -1] > 0.8, -2:].T.astype(np.float64)
+    log_pitch, voicing = features[features[:, -1] > CLEAR, -2:].T.astype(np.float64)
     return log_pitch / voicing + np.log2(MIDDLE_PITCH * NATIVE.rate)
 
 
+def held_share(octaves: np.ndarray, voiced: np.ndarray) -> float:
+    """Of the voiced frames, those that start a held note. Vibrato is averaged out first."""
+    span = 2 * NOTE - 7
+    if len(octaves) < span or voiced.sum() < LEAST_TURN:
+        return 0.0
+    ranges = np.ptp(windows(windows(octaves, span - NOTE + 1).mean(axis=1), NOTE), axis=1)
+    return float(((ranges < NOTE_RANGE) & windows(voiced, span).all(axis=1)).sum() / voiced.sum())
+
+
+def _phrases(voiced: np.ndarray) -> list[slice]:
+    """They cover every frame, and meet in the middle of each gap."""
+    places = np.flatnonzero(voiced)
+    middles = ((places[:-1] + places[1:]) // 2)[np.diff(places) > GAP]
+    return [slice(*ends) for ends in pairwise([0, *middles.tolist(), len(voiced)])]
+
+
+class _Speaker:
+    def __init__(self) -> None:
+        self._octaves, self.middle = np.zeros(0), 0.0
+
+    @property
+    def settled(self) -> bool:
+        return len(self._octaves) >= SETTLED
+
+    def hear(self, octaves: np.ndarray) -> None:
+        self._octaves = np.concatenate([self._octaves, octaves])
+        self.middle = float(np.median(self._octaves))
+
+
 class Transposer:
-    """Learns the input's range as it goes. With no `target`, only the semitones move the pitch."""
+    """Moves each speaker by whole semitones, so that a melody keeps its intervals and its tuning.
+
+    It learns their ranges as it goes. With no `target`, only `semitones` moves the pitch.
+    """
 
     def __init__(self, target: PitchRange | None, semitones: float) -> None:
-        self._target, self._shift, self._octaves = target, semitones / 12, np.zeros(0)
+        self._target, self._shift = target, semitones / 12
+        self._speakers: list[_Speaker] = []
+        self._apart = APART
 
     def __call__(self, pitch: np.ndarray, features: np.ndarray) -> np.ndarray:
         """(frames,) in cycles per sample -> the same."""
-        self._octaves = np.concatenate([self._octaves, voiced_octaves(features)])[-REMEMBERED:]
-        octaves = np.log2(pitch * NATIVE.rate)
-        if self._target and len(self._octaves):
-            own = PitchRange.of(self._octaves)
-            widening = np.clip((self._target.spread / own.spread) ** 0.5, *WIDENING)
-            octaves = self._target.middle + widening * (octaves - own.middle)
+        octaves, voiced = np.log2(pitch * NATIVE.rate), features[:, -1] > CLEAR
+        if self._target and voiced.any():
+            octaves += np.round(12 * (self._target.middle - self._middles(octaves, voiced))) / 12
         return (2 ** (octaves + self._shift).clip(LOWEST, HIGHEST) / NATIVE.rate).astype("f4")
+
+    def _middles(self, octaves: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+        """(frames,): the middle of the range of whoever speaks."""
+        sung = held_share(octaves, voiced) > SUNG / (1 if self._apart == APART else 3)
+        self._apart = APART_IN_SONG if sung else APART
+        settled, turns = [each for each in self._speakers if each.settled], []
+        for phrase in sorted(_phrases(voiced), key=lambda each: -voiced[each].sum()):
+            heard = octaves[phrase][voiced[phrase]]
+            turns.append((phrase, speaker := self._speaker_of(heard)))
+            if speaker not in settled:
+                speaker.hear(heard)
+        middles = np.zeros(len(octaves))
+        for phrase, speaker in turns:
+            middles[phrase] = speaker.middle
+        return middles
+
+    def _speaker_of(self, octaves: np.ndarray) -> _Speaker:
+        distances = abs(np.array([each.middle for each in self._speakers]) - np.median(octaves))
+        if len(distances) and (len(octaves) < LEAST_TURN or distances.min() < self._apart):
+            return self._speakers[distances.argmin()]
+        self._speakers.append(_Speaker())
+        return self._speakers[-1]

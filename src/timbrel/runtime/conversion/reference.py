@@ -16,6 +16,7 @@ from timbrel.dsp.melspec import HOP, MelSpec
 from timbrel.errors import TimbrelError, about
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
+from timbrel.runtime.cleaning import cleaned
 from timbrel.runtime.conversion.features import PAUSE, extract_features, features
 from timbrel.runtime.conversion.pitch import voiced_octaves
 from timbrel.runtime.conversion.segments import QUIETER, SILENT, frames_of
@@ -24,6 +25,7 @@ from timbrel.runtime.engine.stages import Stage
 type Recording = Source | PathLike
 RUN, MOST_RUNS = 128, 16  # frames taken together, and runs kept: about 22 seconds in all
 STEADY = 0.25  # nepers; the level of speech spreads by about 1, and that of a noise by 0.05
+ONE_NOTE = 0.05  # octaves; singing may be as steady as that, but its pitch spreads by more
 MARGIN = 5  # frames of a pause that are kept beside speech
 SOFT_EDGE = 16  # and those that count towards its length, since words begin and end softly
 
@@ -68,10 +70,13 @@ def _chosen(speaking: np.ndarray) -> np.ndarray:
 
 
 def reference_features(
-    recordings: Sequence[Recording], spec: MelSpec, vocoder: Stage | None
+    recordings: Sequence[Recording],
+    spec: MelSpec,
+    vocoder: Stage | None,
+    threads: int | None = None,
 ) -> np.ndarray:
     """(frames, features): the voice as a converter sees it, without its silences."""
-    sources = list(_sources(recordings))
+    sources = cleaned(list(_sources(recordings)), threads)
     levels = [np.concatenate(list(_frames(*each, spec, "level"))) for each in sources]
     own = np.array([typical_of(each) for each in levels])
     speech = np.repeat(own.clip(min=max(own.max() - QUIETER, SILENT + 4)), list(map(len, levels)))
@@ -87,7 +92,9 @@ def reference_features(
     if seconds >= 1:
         analysis = extract_features(np.concatenate(kept), vocoder)
         rows = features(analysis, 0)
-        if analysis["level"].std() > STEADY and (not vocoder or len(voiced_octaves(rows)) >= 20):
+        octaves = voiced_octaves(rows) if vocoder else np.zeros(20)
+        sung = len(octaves) > len(rows) / 2 and octaves.std() > ONE_NOTE
+        if len(octaves) >= 20 and (sung or analysis["level"].std() > STEADY):
             return rows
         seconds = 0  # it is a steady sound, or nothing in it is voiced
     raise TimbrelError(f"the voice holds {seconds:.1f} s of speech; give at least a second of it")

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from timbrel.dsp.excitation import BANDS, SUBFRAMES
 from timbrel.dsp.logmel import NATIVE, spreading, to_log_mel
-from timbrel.dsp.voice import without_harmonics
+from timbrel.dsp.voice import harmonic_spans, mean_over, without_harmonics
 from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
 from timbrel.runtime.vocoding.synthesis import (
@@ -19,6 +20,24 @@ def _refiltered(frames: Frames) -> Frames:
     spectrum = draft(frames)
     pred = without_harmonics(to_log_mel(spectrum), frames["pitch"])
     return {"spectrum": spectrum * spreading(NATIVE)(np.exp(frames["target"] - pred))}
+
+
+def smoothed_controls(controls: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """Each as its mean over one spacing of the harmonics of `pitch`.
+
+    Between those they say nothing of the voice, and that is where the new harmonics may fall.
+    """
+    spans = harmonic_spans(pitch).repeat(SUBFRAMES, axis=0)
+
+    def mean(logs: np.ndarray) -> np.ndarray:
+        native = logs.reshape(-1, BANDS).repeat(2, axis=1).astype(np.float64)
+        smooth = mean_over(native, spans)
+        return ((smooth[:, ::2] + smooth[:, 1::2]) / 2).reshape(logs.shape)
+
+    pulse, turn, noise = np.moveaxis(controls, 1, 0)
+    pulses, lift = mean(pulse), 1 - turn.min()
+    turns = np.exp(mean(pulse + np.log(turn + lift)) - pulses) - lift  # weighted by the pulses
+    return np.stack([pulses, turns, mean(noise)], axis=1, dtype=np.float32)
 
 
 def _refilter_controls(frames: Frames) -> Frames:

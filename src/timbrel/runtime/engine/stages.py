@@ -8,6 +8,7 @@ import numpy as np
 
 from timbrel.context import Context
 from timbrel.dsp.excitation import cycles_between
+from timbrel.dsp.melspec import HOP
 from timbrel.runtime.engine.workers import Workers
 
 CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
@@ -165,13 +166,13 @@ class Gathered(Holding):
 class Clock:
     """Adds each frame's `position` in the stream, and the `phase` that its `pitch` has reached."""
 
-    def __init__(self) -> None:
-        self._position, self._phase = 0, 0.0
+    def __init__(self, hop: int = HOP) -> None:
+        self._hop, self._position, self._phase = hop, 0, 0.0
         self._pitch = np.zeros(1, np.float32)
 
     def __call__(self, frames: Frames) -> Frames:
         pitch = np.concatenate([self._pitch, frames["pitch"]])
-        phase = (self._phase + cycles_between(pitch).cumsum(dtype=np.float64)) % 1
+        phase = (self._phase + cycles_between(pitch, self._hop).cumsum(dtype=np.float64)) % 1
         position = self._position + np.arange(len(phase))
         self._position, self._phase, self._pitch = position[-1] + 1, phase[-1], pitch[-1:]
         return frames | {"phase": phase.astype(np.float32), "position": position}

@@ -1,18 +1,18 @@
 """Turning down steady noise, bin by bin. It is all that music and the treble get."""
 
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from timbrel.audio.resample import resampled
 from timbrel.dsp.framing import Framer, Unframer
 from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.stft import OVERLAP, istft, stft, without_dc
 from timbrel.runtime.diagnostics.steps import window_size
 from timbrel.runtime.restoration.features import room_tone
+from timbrel.runtime.widener import beyond
 
 FRAMES, BINS = 5, 5  # over which the power is smoothed
 OVER = 2.6  # times the noise's power, under which a bin is noise
@@ -25,15 +25,6 @@ class Profile(NamedTuple):
     noise: np.ndarray  # (channels, bins): power per Hz, up to `top_hz`
     top_hz: float
     level: float  # the speech's, over the nominal one
-
-
-@cache
-def beyond(own_rate: int, rate: int, size: int) -> np.ndarray:
-    """(size / 2 + 1,): the share of each bin that a trip to the models' rate and back loses."""
-    impulse = np.zeros((1, 16 * size), np.float32)
-    impulse[0, 8 * size] = 1
-    back = resampled(resampled([impulse], rate, own_rate, 1), own_rate, rate, 1)
-    return (1 - abs(np.fft.rfft(np.concatenate(list(back), 1)[0], 16 * size))[::16]).astype("f4")
 
 
 def _summed(rows: np.ndarray, count: int, axis: int) -> np.ndarray:

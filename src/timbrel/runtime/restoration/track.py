@@ -14,7 +14,7 @@ from timbrel.runtime.restoration.denoiser import Denoiser
 from timbrel.runtime.restoration.guides import Guide
 from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.restoration.remaster import EDGE, Remaster
-from timbrel.runtime.restoration.widener import Widener
+from timbrel.runtime.widener import Widener
 
 
 class Networks(NamedTuple):

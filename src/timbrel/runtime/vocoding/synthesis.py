@@ -7,8 +7,8 @@ import numpy as np
 
 from timbrel.context import Context
 from timbrel.dsp import excitation, projection
-from timbrel.dsp.logmel import sharpened
-from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.logmel import NATIVE, sharpened
+from timbrel.dsp.melspec import MelSpec
 from timbrel.dsp.stft import istft
 from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
@@ -16,31 +16,38 @@ from timbrel.runtime.engine.workers import Workers
 type Quality = Literal["fast", "balanced", "best"]
 PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
-DRAFT_CONTEXT = Context(excitation.LEFT_CONTEXT, excitation.LOOKAHEAD)
+DRAFT_CONTEXT = excitation.context()
 HOPS_CONTEXT = Context(1, 2)
 VOICING_BANDS = slice(2, 14)  # of the vocoder's controls: 100 to 850 Hz
 MARGIN = 6  # frames that a stream puts at each end, which are all that the edges spoil
 
 
-def draft(frames: Frames) -> np.ndarray:
-    return excitation.draft(*(frames[name] for name in DRAFT_INPUTS))
+def draft(frames: Frames, spec: MelSpec = NATIVE) -> np.ndarray:
+    pitch, phase, controls, position = (frames[name] for name in DRAFT_INPUTS)
+    return excitation.draft(pitch, phase, controls, position, spec)
 
 
-def voicing_of(controls: np.ndarray) -> np.ndarray:
-    """(frames,): the pulses' share of the low bands' power."""
+def voicing_of(controls: np.ndarray, by_power: bool = False) -> np.ndarray:
+    """(frames,): the pulses' share of the low bands' power, as a mean over bands or of the sum."""
     pulse, _, noise = controls[:, :, 0, VOICING_BANDS].swapaxes(0, 1)
-    return 0.5 + 0.5 * np.tanh(pulse - noise).mean(axis=1)
+    weights = np.exp(2 * np.logaddexp(pulse, noise, dtype=np.float64)) if by_power else None
+    return 0.5 + 0.5 * np.average(np.tanh(pulse - noise), 1, weights).astype(np.float32)
 
 
 def hops(spectrum: np.ndarray) -> np.ndarray:
-    """(..., frames, BINS) -> (..., frames, HOP): the samples from each frame's centre onwards."""
-    return istft(spectrum)[..., FFT // 2 : -HOP].reshape(*spectrum.shape[:-1], HOP)
+    """(..., frames, bins) -> (..., frames, hop): the samples from each frame's centre onwards."""
+    hop = spectrum.shape[-1] // 2
+    return istft(spectrum)[..., 2 * hop : -hop].reshape(*spectrum.shape[:-1], hop)
+
+
+def _own_pitch(frames: Frames, spec: MelSpec) -> Frames:
+    return frames | {"pitch": excitation.own_pitch(frames["pitch"], spec)}
 
 
 def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
     target = np.exp(sharpened(frames["log_mel"], frames["sharpening"], spec))
-    spectrum = projection.fit(draft(frames), target, spec)
-    return {"spectrum": spectrum, "low": spectrum[:, : projection.LOW_BINS], "target": target}
+    spectrum = projection.fit(draft(frames, spec), target, spec)
+    return {"spectrum": spectrum, "low": spectrum[:, : projection.low_bins(spec)], "target": target}
 
 
 def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
@@ -56,7 +63,7 @@ def _polar(frames: Frames) -> Frames:
 
 
 def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Workers) -> list[Stage]:
-    """They end with `samples`, (frames, HOP). A network that gives those itself needs none."""
+    """They end with `samples`, (frames, hop). A network that gives those itself needs none."""
     if "samples" in outputs:
         return []
     if "angle" in outputs:
@@ -66,8 +73,9 @@ def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Work
     reconciled = partial(_reconciled, spec=spec, steps=steps)
     fitted = partial(_fitted_draft, spec=spec)
     return [
-        Clock(),
-        Overlapped(fitted, inputs, DRAFT_CONTEXT, workers),
+        partial(_own_pitch, spec=spec),
+        Clock(spec.hop),
+        Overlapped(fitted, inputs, excitation.context(spec), workers),
         Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, least_block=2048),
         Overlapped(_joined_bands, ("spectrum", "low"), HOPS_CONTEXT, workers),
     ]

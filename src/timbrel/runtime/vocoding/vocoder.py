@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from timbrel.audio.buffer import Audio
 from timbrel.audio.source import Details
 from timbrel.bundle import open_bundle
-from timbrel.dsp.logmel import common_input, from_preset
-from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.conventions import Preset
+from timbrel.dsp.logmel import common_input, from_preset, to_preset
+from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
-from timbrel.mels.checks import as_log_mel, check_plausible
+from timbrel.mels.checks import as_array, as_log_mel, check_fit, check_possible
 from timbrel.mels.spectrogram import Mel
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Frames, Gathered, Stage, cut, joined, length
@@ -22,6 +23,7 @@ from timbrel.runtime.vocoding.synthesis import MARGIN, PROJECTION_STEPS, Quality
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 # A live stream gathers frames, which is faster, for as long as its latency stays within these.
 LATENCY_S, LONGEST_WAIT = {"fast": 0.2, "balanced": 0.3, "best": 10}, 8
+CHECKED_AT = (150, 600)  # the frames of a stream at which its fit to the convention is checked
 
 
 class Vocoder:
@@ -41,10 +43,10 @@ class Vocoder:
         self.workers = Workers(threads)
         self.session = Session(self.bundle, device=device)
 
-    def stream(self, preset: str | MelSpec | None = None) -> "VocoderStream":
-        return VocoderStream(self, self.bundle.convention(preset), live=True)
+    def stream(self, preset: Preset | None = None, *, check: bool = True) -> "VocoderStream":
+        return VocoderStream(self, self.bundle.convention(preset), live=True, check=check)
 
-    def bulk_stream(self, preset: str | MelSpec | None = None) -> "VocoderStream":
+    def bulk_stream(self, preset: Preset | None = None) -> "VocoderStream":
         """A stream for long blocks, which it shares among the threads."""
         return VocoderStream(self, self.bundle.convention(preset), live=False)
 
@@ -71,7 +73,7 @@ class Rendering:
     def __init__(self, stages: Chain, spec: MelSpec, early: int = 0) -> None:
         self._stages = stages
         # The index in the audio of the next sample that the stages will give.
-        self._next = FFT // 2 - spec.pad - early - MARGIN * HOP
+        self._next = spec.centre - early - MARGIN * spec.hop
         self._last: Frames = {}
         self._finished = False
 
@@ -100,33 +102,46 @@ class VocoderStream:
     `latency` is how many seconds the samples returned can trail the frames pushed.
     """
 
-    def __init__(self, vocoder: Vocoder, spec: MelSpec, live: bool) -> None:
+    def __init__(self, vocoder: Vocoder, spec: MelSpec, live: bool, check: bool = True) -> None:
         outputs, workers = vocoder.bundle.manifest.outputs, vocoder.workers
-        self.spec, self.rate = spec, spec.rate
+        self.spec, self.rate, self._own = spec, spec.rate, vocoder.bundle.convention()
         stages: list[Stage] = [
-            *([self._common_input] if "pitch" in outputs else []),
+            self._common_input if "pitch" in outputs else self._own_input,
             vocoder.session.stage(workers, live),
             *synthesis(outputs, spec, vocoder.steps, workers),
         ]
-        early = HOP // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
-        lag = (Chain(*stages).lookahead + 1) * HOP - spec.pad + early
-        spare = int(LATENCY_S[vocoder.quality] * spec.rate - lag) // HOP
+        early = spec.hop // 2 if "samples" in outputs else 0  # such a hop is centred on its frame
+        lag = spec.sample_count(Chain(*stages).lookahead) - spec.centre + early
+        spare = int(LATENCY_S[vocoder.quality] * spec.rate - lag) // spec.hop
         wait = min(max(spare, 0), LONGEST_WAIT) if live else 0
-        self.latency = (lag + wait * HOP) / spec.rate
+        self.latency = (lag + wait * spec.hop) / spec.rate
         self._rendering, self._frames = Rendering(Chain(Gathered(wait), *stages), spec, early), 0
         self._nothing = np.zeros((0, spec.bands), np.float32)
+        self._check, self._opening = check, [self._nothing.T]
 
     def _common_input(self, frames: Frames) -> Frames:
         log_mel = from_preset(frames["features"], self.spec)
         return {"features": common_input(log_mel, self.spec), "log_mel": log_mel}
 
+    def _own_input(self, frames: Frames) -> Frames:
+        return {"features": to_preset(from_preset(frames["features"], self.spec), self._own, True)}
+
     def push(self, block: ArrayLike) -> np.ndarray:
         """(bands, frames) in, the (samples,) that are ready out."""
-        if not np.size(block):
+        if not (block := as_array(block)).size:
             return self.advance(self._nothing)
         values = as_log_mel(block, self.spec)
-        check_plausible(values, self.spec)
+        if self._check:
+            check_possible(values, self.spec)
+            self._check_opening(values)
         return self.advance(values.T)
+
+    def _check_opening(self, values: np.ndarray) -> None:
+        """The harmonics take more than a block to show a wrong convention."""
+        if self._frames < CHECKED_AT[-1]:
+            self._opening.append(values.copy())
+            if any(self._frames < count <= self._frames + values.shape[1] for count in CHECKED_AT):
+                check_fit(np.hstack(self._opening), self.spec)
 
     def flush(self) -> np.ndarray:
         """End the stream, and return the samples that are left."""

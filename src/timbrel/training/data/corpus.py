@@ -9,7 +9,7 @@ from timbrel.documents import read_versioned
 from timbrel.dsp.melspec import MelSpec
 from timbrel.errors import TimbrelError
 
-FORMAT = 1
+FORMAT = 2
 INDEX, AUDIO, PITCH, MELS = "corpus.json", "audio.i16", "pitch.f16", "envelopes.f16"
 RATE = 24000
 PITCH_HOP = 128

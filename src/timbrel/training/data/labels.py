@@ -8,9 +8,9 @@ import numpy as np
 
 from timbrel.audio.mono import Centred, mono_pieces
 from timbrel.audio.source import Source
-from timbrel.dsp.logmel import from_preset
+from timbrel.dsp.logmel import from_preset, preset_mel
 from timbrel.dsp.melspec import BINS, FFT, MelSpec
-from timbrel.dsp.stft import preset_mel, stft
+from timbrel.dsp.stft import stft
 from timbrel.errors import TimbrelError, about
 from timbrel.mels.spectrogram import open_mel
 from timbrel.training.data.corpus import PITCH_HOP, RATE
@@ -37,7 +37,7 @@ def bandwidth(samples: np.ndarray, rate: int) -> float:
 
 def _matched(predicted: np.ndarray, samples: np.ndarray, spec: MelSpec) -> np.ndarray:
     """The (frames, bands) predicted log-mel, cut and scaled to go with the samples."""
-    true = from_preset(preset_mel(stft(np.pad(samples, spec.pad, "reflect")), spec), spec)
+    true = from_preset(preset_mel(np.pad(samples, (spec.pad, spec.end_pad), "reflect"), spec), spec)
     if abs(len(true) - len(predicted)) > FRAMES_OFF:
         raise TimbrelError(
             f"its mel has {len(predicted)} frames, but the audio gives {len(true)}; predict the "

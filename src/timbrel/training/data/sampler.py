@@ -9,7 +9,6 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from timbrel.dsp.melspec import FFT, HOP
 from timbrel.errors import TimbrelError
 from timbrel.training.data.corpus import RATE, Clip, Corpus
 
@@ -67,9 +66,9 @@ class Sampler:
         first = int(rng.integers(max(0, len(whole) - frames) + 1))
         log_mel = whole[first : first + frames].astype(np.float32)
         log_mel = np.pad(log_mel, ((0, frames - len(log_mel)), (0, 0)), constant_values=SILENT)
-        start = first * HOP - spec.pad
-        samples = corpus.samples(clip, start, start + (frames - 1) * HOP + FFT)
-        pitch = corpus.pitch(clip, start + FFT // 2 + HOP * np.arange(frames)) / spec.rate
+        centres = spec.centre + spec.hop * (first + np.arange(frames))
+        samples = corpus.samples(clip, centres[0] - spec.size // 2, centres[-1] + spec.size // 2)
+        pitch = corpus.pitch(clip, centres) / spec.rate
         return Crop(samples, pitch, clip.bandwidth_hz * 2 / spec.rate), log_mel
 
     def draw_looped(self, rng: Generator, length: int, speed: float) -> np.ndarray:

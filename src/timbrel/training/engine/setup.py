@@ -11,7 +11,7 @@ from timbrel.documents import validate
 from timbrel.errors import TimbrelError
 from timbrel.training.checkpoints.checkpoint import load_checkpoint
 from timbrel.training.checkpoints.weights import starting_point
-from timbrel.training.data.corpus import Corpus
+from timbrel.training.data.corpus import INDEX, Corpus
 from timbrel.training.data.sampler import Clips, Data, Sampler, Split, clips_of, split
 from timbrel.training.recipe import Recipe, load_recipe
 from timbrel.training.tasks.base import Task
@@ -38,7 +38,7 @@ class Setup:
 
 
 def _describe(corpus: Corpus) -> dict[str, float]:
-    fingerprint = zlib.crc32(corpus.index.model_dump_json(exclude_none=True).encode())
+    fingerprint = zlib.crc32((corpus.folder / INDEX).read_bytes())
     return {"hours": round(corpus.index.hours, 4), "fingerprint": fingerprint}
 
 

@@ -26,16 +26,17 @@ class _Exported(nn.Module):
         return tuple(outputs[name] for name in self.graph.outputs)
 
 
-def _trace(network: Network, graph: Graph) -> onnx.ModelProto:
+def trace(network: Network, graph: Graph, optimize: bool = False) -> onnx.ModelProto:
+    """`optimize` folds the weights into new tensors. An axis with no name has a fixed size."""
     multiple = graph.multiple
-    names = {name for axes in graph.axes.values() for name in axes}
+    names = {name for axes in graph.axes.values() for name in axes if name}
     sizes: dict[str, Any] = {name: torch.export.Dim(name) for name in names}
     if multiple > 1:
         sizes |= {name: multiple * size for name, size in sizes.items() if "frames" in name}
     if "steps" in sizes:
         sizes["steps"] = torch.export.Dim.DYNAMIC  # frames, or half as many
     shapes = [
-        {axis: sizes[size] for axis, size in enumerate(graph.axes.get(name, ()), 1)}
+        {axis: sizes[size] for axis, size in enumerate(graph.axes.get(name, ()), 1) if size}
         for name in graph.inputs
     ]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -48,16 +49,23 @@ def _trace(network: Network, graph: Graph) -> onnx.ModelProto:
             output_names=list(graph.outputs),
             dynamic_shapes=(shapes,),
             opset_version=20,
-            optimize=False,  # it would fold the weights into new tensors
+            optimize=optimize,
             verbose=False,
         )
     assert program is not None
-    return program.model_proto
+    model = program.model_proto
+    del model.graph.value_info[:]  # after a recurrent layer these hold the example's own length
+    for output in model.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    # The exporter's notes hold source paths of the machine that ran it.
+    for part in (model.graph, *model.graph.node, *model.graph.input, *model.graph.output):
+        del part.metadata_props[:]
+    return model
 
 
 def build_graph(network: Network, function: Graph, stored_weights: bytes) -> bytes:
     """`stored_weights` is the network's state as fp16 safetensors, which the graph points into."""
-    model = _trace(network, function)
+    model = trace(network, function)
     graph = model.graph
     start = 8 + int.from_bytes(stored_weights[:8], "little")
     header = json.loads(stored_weights[8:start])
@@ -76,10 +84,4 @@ def build_graph(network: Network, function: Graph, stored_weights: bytes) -> byt
     nodes = [*casts, *graph.node]
     del graph.node[:]
     graph.node.extend(nodes)
-    del graph.value_info[:]  # after a recurrent layer these hold the example's own length
-    for output in graph.output:
-        output.type.tensor_type.ClearField("shape")
-    # The exporter's notes hold source paths of the machine that ran it.
-    for part in (graph, *graph.node, *graph.input, *graph.output):
-        del part.metadata_props[:]
     return model.SerializeToString()

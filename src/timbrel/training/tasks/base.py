@@ -59,15 +59,15 @@ class Task(ABC):
         """Set any weights that start from the data."""
 
     def clean_crop(
-        self, sampler: Sampler, rng: Generator, length: int, pitch_at: np.ndarray
+        self, sampler: Sampler, rng: Generator, length: int, pitch_at: np.ndarray, rate: int = 0
     ) -> Crop:
-        """Speech at the task's rate, varied in speed and EQ as the recipe says."""
-        data = self.recipe.data
+        """Speech at `rate`, or else the task's, varied in speed and EQ as the recipe says."""
+        data, rate = self.recipe.data, rate or self.rate
         extreme = data.extreme_speeds and rng.random() < data.extreme_speeds
         speed = log_uniform(rng, *((0.5, 3.5) if extreme else data.speed))
-        crop = sampler.draw(rng, length, speed * RATE / self.rate, pitch_at)
+        crop = sampler.draw(rng, length, speed * RATE / rate, pitch_at)
         if data.eq_db:
-            crop = crop._replace(samples=eq(crop.samples, self.rate, rng, data.eq_db))
+            crop = crop._replace(samples=eq(crop.samples, rate, rng, data.eq_db))
         return crop
 
     @abstractmethod

@@ -20,11 +20,14 @@ from timbrel.dsp.melspec import BINS, FFT, HOP, MelSpec
 from timbrel.dsp.peaks import peak_shape
 from timbrel.dsp.pitch import class_of_pitch
 from timbrel.dsp.stft import stft
+from timbrel.dsp.voice import harmonic_spans, mean_over
 from timbrel.models.network import Network
 from timbrel.models.remaster_paper import ORDER
 from timbrel.models.sequences import CENTRE
+from timbrel.runtime.conversion.features import MIDDLE_PITCH
 from timbrel.runtime.restoration.features import INAUDIBLE, restorer_features, with_source
 from timbrel.training.data.sampler import Data, Sampler
+from timbrel.training.losses.phones import phone_kl
 from timbrel.training.losses.pitch import pitch_loss
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.analysis import run_vocoder
@@ -72,7 +75,7 @@ class RestorerTask(Task):
         super().__init__(recipe)
         self.spec = self.conventions[0]
         self.source_filter = getattr(recipe.network, "source_filter", False)
-        own = ("coherence", "pitch") if recipe.network.kind == "selfremaster" else ()
+        own = ("coherence", "pitch", "phone_kl") if recipe.network.kind == "selfremaster" else ()
         self.losses = ("log", "loudness", "gross", "excess", "speech", *own)
         if recipe.listener:
             self.losses += ("misheard", "phonetic")[
@@ -139,6 +142,8 @@ class RestorerTask(Task):
             "coherence": coherence(spectrum, stft(damaged), self.spec),
             "pitch": class_of_pitch(take.pitch),
         }
+        if "phone_kl" in self.recipe.losses:
+            pair["spans"] = harmonic_spans(np.where(take.pitch > 0, take.pitch, MIDDLE_PITCH))
         if self.source_filter:
             from timbrel.world import power_envelope  # only this variant needs WORLD
 
@@ -176,6 +181,10 @@ class RestorerTask(Task):
                 weights * (outputs["coherence"] - batch["coherence"]) ** 2
             ).mean()
             losses["pitch"] = pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.5)
+        if "phone_kl" in self.recipe.losses:
+            spans = batch["spans"].flatten(0, 1)
+            envelopes = (mean_over(x.flatten(0, 1), spans).float().view_as(x) for x in (fake, real))
+            losses["phone_kl"] = phone_kl(*envelopes)
         if self.recipe.listener:
             listener = frozen_network(self.recipe.listener, self.replica)
             meant = listener(real)["phonetic"]

@@ -5,7 +5,6 @@ from numpy.random import Generator
 
 from timbrel.dsp import excitation
 from timbrel.dsp.logmel import common_input, sharpened
-from timbrel.dsp.melspec import HOP
 from timbrel.models.network import Network
 from timbrel.training.data.sampler import Data
 from timbrel.training.losses.pitch import pitch_loss
@@ -14,7 +13,7 @@ from timbrel.training.tasks.base import Batch, Outcome
 from timbrel.training.tasks.synthesis import excited
 from timbrel.training.tasks.vocoding.vocoding import VocodingTask
 
-EDGE = 6 * HOP  # samples at each end of a crop that lack context
+EDGE = 6  # frames at each end of a crop that lack context
 
 
 class ExcitedTask(VocodingTask):
@@ -34,10 +33,10 @@ class ExcitedTask(VocodingTask):
     def run(self, network: Network, batch: Batch) -> Outcome:
         spec = self.conventions[int(batch["preset"])]
         outputs = network(common_input(batch["log_mel"], spec))
-        position = batch["position"].cpu().numpy()
         log_mel = sharpened(batch["log_mel"], outputs["sharpening"], spec)
-        samples = excited(outputs, log_mel.detach(), spec, int(batch["steps"]), position)
-        pred, target = samples[:, EDGE:-EDGE], batch["samples"][:, EDGE:-EDGE]
+        samples = excited(outputs, log_mel.detach(), spec, int(batch["steps"]), batch["position"])
+        inner = slice(EDGE * spec.hop, -EDGE * spec.hop)
+        pred, target = samples[:, inner], batch["samples"][:, inner]
         gain = 1 / (target.std(1, keepdim=True) + 0.02)
         fake, real = pred * gain, target * gain
         floor = batch["true_log_mel"].amax((1, 2), keepdim=True) - 10

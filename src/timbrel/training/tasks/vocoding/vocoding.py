@@ -4,12 +4,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
-from timbrel.dsp.logmel import from_preset
-from timbrel.dsp.melspec import FFT, HOP, MelSpec
+from timbrel.dsp.logmel import from_preset, heard_rate, preset_mel
+from timbrel.dsp.melspec import MelSpec
 from timbrel.dsp.pitch import class_of_pitch
-from timbrel.dsp.stft import preset_mel, stft
-from timbrel.training.data.sampler import Sampler
+from timbrel.training.data.sampler import Crop, Sampler
 from timbrel.training.tasks.base import Task, stacked
+from timbrel.training.tasks.restoration.talk import whispered
 
 
 def blurred(log_mel: np.ndarray, rng: Generator) -> np.ndarray:
@@ -29,14 +29,19 @@ class VocodingTask(Task):
         if sampler.convention:
             crop, given = sampler.draw_pair(rng, data.frames)
         else:
-            centres = FFT // 2 + HOP * np.arange(data.frames)
-            crop, given = self.clean_crop(sampler, rng, centres[-1] + FFT // 2, centres), None
-        true = from_preset(preset_mel(stft(crop.samples), spec), spec)
+            centres = spec.size // 2 + spec.hop * np.arange(data.frames)
+            length = centres[-1] + spec.size // 2
+            crop, given = self.clean_crop(sampler, rng, length, centres, spec.rate), None
+            if data.whisper and rng.random() < data.whisper:
+                crop = Crop(whispered(crop.samples, spec.rate, rng), 0 * crop.pitch, crop.bandwidth)
+        first = spec.fft + (spec.size - spec.fft) // 2  # where the convention's own frames start
+        span = np.pad(crop.samples, spec.fft)[first:][: (data.frames - 1) * spec.hop + spec.fft]
+        true = from_preset(preset_mel(span, spec), spec)
         if given is None:
             given = blurred(true, rng) if rng.random() < data.blur else true
         return {
             "samples": crop.samples,
             "log_mel": given,
             "true_log_mel": true,
-            "pitch": class_of_pitch(crop.pitch),
+            "pitch": class_of_pitch(crop.pitch * (spec.rate / heard_rate(spec))),
         }

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from timbrel.dsp.logmel import to_preset
-from timbrel.dsp.stft import preset_mel, stft
+from timbrel.dsp.logmel import preset_mel, to_preset
+from timbrel.dsp.stft import stft
 from timbrel.models.network import Network
-from timbrel.models.pqmf import PQMF
+from timbrel.models.pqmf import at_rates
 from timbrel.training.data.sampler import Data
 from timbrel.training.tasks.base import Batch, Outcome
 from timbrel.training.tasks.synthesis import OVERHANG, waveforms
@@ -26,11 +26,10 @@ class WaveformTask(VocodingTask):
         spec = self.conventions[0]
         fake = waveforms(network(to_preset(batch["log_mel"], spec)))
         target = batch["samples"][:, OVERHANG:-OVERHANG]
-        lowering = (PQMF(2**level, True).to(target.device) for level in range(1, len(fake)))
-        real = [target, *(lower(target)[:, 0] for lower in lowering)]
+        real = at_rates(target, len(fake))
 
         padded = torch.nn.functional.pad(torch.stack([fake[0], target]), [OVERHANG] * 2, "reflect")
-        ours, theirs = preset_mel(stft(padded), replace(spec, low_hz=0, high_hz=spec.rate / 2))
+        ours, theirs = preset_mel(padded, replace(spec, low_hz=0, high_hz=spec.rate / 2))
         sizes = [stft(padded, size).abs() + 1e-5 for size in (512, 1024, 2048)]
         losses = {
             "mel": (ours - theirs).abs().mean(),

@@ -1,18 +1,30 @@
 """Making the band above 12 kHz, where a recording has none."""
 
+from collections.abc import Iterable, Iterator
+from functools import cache
+
 import numpy as np
 
+from timbrel.audio.resample import resampled
 from timbrel.dsp import treble
 from timbrel.dsp.framing import Framer, Unframer
 from timbrel.dsp.melspec import interpolation
 from timbrel.dsp.stft import OVERLAP, istft, stft
 from timbrel.runtime.diagnostics.steps import window_size
-from timbrel.runtime.restoration.denoiser import beyond
 
 COPIED_HZ = tuple(range(7000, 11001, 1000))  # these bands lend it their texture and their timing
 LACKING = 0.03  # a band with under this share of its expected power is taken to be missing
 FADE_HZ = (20000, 22000)
 TINY = np.float32(1e-30)
+
+
+@cache
+def beyond(own_rate: int, rate: int, size: int) -> np.ndarray:
+    """(size / 2 + 1,): the share of each bin that a trip to the models' rate and back loses."""
+    impulse = np.zeros((1, 16 * size), np.float32)
+    impulse[0, 8 * size] = 1
+    back = resampled(resampled([impulse], rate, own_rate, 1), own_rate, rate, 1)
+    return (1 - abs(np.fft.rfft(np.concatenate(list(back), 1)[0], 16 * size))[::16]).astype("f4")
 
 
 class Widener:
@@ -57,3 +69,14 @@ class Widener:
             lacking @ self._spread / lent
         )
         return missing
+
+
+def widened(blocks: Iterable[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
+    """A model's (1, samples) blocks of speech, at `rate` and with any treble that has room."""
+    blocks = resampled(blocks, own_rate, rate, 1)
+    if rate <= max(own_rate, 2 * treble.MADE_HZ[0]):
+        yield from blocks
+        return
+    widener = Widener(rate, 1, own_rate, 1)
+    yield from (widener.push(block, False) for block in blocks)
+    yield widener.push(np.zeros((1, 0), np.float32), True)
