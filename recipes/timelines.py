@@ -43,10 +43,9 @@ def cases(shop: Workshop) -> Iterator[tuple[str, Audio, np.ndarray | slice]]:
     harsh = load_recipe("restorer").data.model_copy(update={"mild": 0, "harsh": 1})
     for seed in range(3 * SCENES):
         rng = np.random.default_rng(seed)
-        samples = damaged(
-            Composer(sources, STEPS, rng).scene("none").samples, RATE, data, harsh, rng
-        )
-        yield "ruined speech", Audio(samples, RATE), slice(None)
+        samples, labels = Composer(sources, STEPS, rng).scene("none")
+        ruined = Audio(damaged(samples, RATE, data, harsh, rng), RATE)
+        yield "ruined speech", ruined, labels[:, LABELS.index("speech")]
     for name, made in {"damaged": validation.simulated, "noisy": validation.noisy}.items():
         for path in sorted((made(shop) / "input").iterdir()):
             yield f"{name} speech", load(path), slice(None)

@@ -1,5 +1,7 @@
 """What `restore` keeps, what it repairs by signal processing, and what it says."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soxr
@@ -38,6 +40,20 @@ def test_sound_between_speech_stays_and_its_hiss_goes(restorer, talk, name):
     kept = restorer(given).samples[len(talk) : -len(talk)]
     assert snr(kept, sound) > 18
     assert snr(kept, sound) > snr(given.samples[len(talk) : -len(talk)], sound) + 1
+
+
+@pytest.mark.parametrize("conservative", [False, True])
+def test_loud_sound_in_doubt_is_spared_and_a_mere_noise_is_not(talk, conservative):
+    burst = shape(noise(RATE // 4, 0.4), RATE, lambda hz: hz < 1000)
+    given = hissy(np.r_[talk, burst, talk], 1e-4)
+    found = timbrel.inspect(given)
+    (track,), falls = found.tracks, []
+    speech = (replace(track.timeline[0], end=found.seconds, kind="speech", speech=True),)
+    for doubt in (True, False):
+        tracks = (replace(track, timeline=speech, doubts=np.full_like(track.doubts, doubt)),)
+        made = timbrel.Restorer(conservative=conservative)(given, replace(found, tracks=tracks))
+        falls.append(db(burst) - db(made.samples[len(talk) : -len(talk)]))
+    assert falls[0] < 2 and falls[1] > 6
 
 
 def test_music_under_a_voice_stays_whole(restorer, talk):

@@ -67,7 +67,7 @@ def test_shipped_model_sounds_no_worse(speech, model):
 @pytest.mark.parametrize(
     ("model", "module", "constant", "spoilt"),
     [
-        ("vocoder", projection, "SOUND_BINS", 8),
+        ("vocoder", projection, "SPOILT_BINS", 25),
         ("restorer", remaster, "SOUND_FRAME", (0.0, 0.01)),
         ("restorer", remaster, "SOUND_FRAME", (0.99, 1.0)),
         ("converter", pitch, "LOWEST", np.log2(220)),

@@ -90,6 +90,20 @@ def test_init_fine_tunes_the_shipped_vocoder_on_predicted_mels(cli, phrase, tmp_
     assert ran.failed_with("not the one in the recipe")
 
 
+@pytest.mark.parametrize("preset", ["cosyvoice2", "espnet-24k"])
+def test_fine_tuning_takes_other_frames_and_standardised_mels(cli, phrase, preset):
+    spec = timbrel.convention(preset, "-4,2")
+    phrase.save("audio/a.wav")
+    timbrel.mel(phrase, spec).save("mels/a.npy")
+    cli("corpus", "audio", "--mels", "mels", "--preset", preset, "--stats=-4,2", "-o", "pairs")
+    options = "--data", "pairs", "-o", "run", "--init", "vocoder", "--steps", 1
+    ran = cli("train", "vocoder-finetune", *options)
+    losses = dict(each.split() for each in ran.err.strip().split("held out: ")[1].split(", "))
+    assert float(losses["pitch"]) < 3.5 and float(losses["sharpening"]) < 0.02  # so all lines up
+    assert Recipe(**load_checkpoint(Path("run"))["recipe"]).conventions == [spec]
+    assert cli("train", "avocodo-v2-paper", "--data", "pairs", "-o", "other").failed_with("hop")
+
+
 def test_minutes_fit_the_schedule_to_the_clock(corpus, tmp_path):
     recipe = load_recipe(tiny("avocodo-v2-paper", tmp_path))
     trainer = train(recipe, [corpus], tmp_path / "run", budget=Budget(minutes=0.005), hardware=CPU)

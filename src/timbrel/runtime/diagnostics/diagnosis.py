@@ -55,9 +55,8 @@ class Track:
     least_click: float = field(repr=False)  # the size from which they were counted
     lines: tuple[tuple[Line, ...], ...] = field(repr=False)  # in each section
     noise: np.ndarray = field(repr=False)  # (channels, bins): power per Hz, up to half the rate
-    levels: np.ndarray = field(
-        repr=False
-    )  # (steps,): the speech's, over the restorer's nominal one
+    levels: np.ndarray = field(repr=False)  # (steps,): the speech's, over the restorer's nominal
+    doubts: np.ndarray = field(repr=False)  # (steps,) of bool: perhaps a laugh or a second talker
 
     @property
     def tones(self) -> list[Tone]:

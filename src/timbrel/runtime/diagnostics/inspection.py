@@ -30,6 +30,9 @@ SPEECH = LABELS.index("speech")
 HELD = [LABELS.index(label) for label in ("music", "singing", "other")]  # may hold steady notes
 FAINTEST_LINE, FAINTEST_CLICK = 10**-5.5, 0.25  # against the speech's power, and its RMS
 OVER_NOTES_HZ = 10000
+BRIEF = [LABELS.index(label) for label in ("other", "overlap")]
+DOUBTED = -1.5  # the logit from which those may be there
+STANDING_OUT = 100  # times the power of the quiet steps, which no one voice in a crowd reaches
 LEVEL_MEMORY = 100  # steps to either side
 
 
@@ -90,6 +93,7 @@ class _Survey:
             row = {
                 "leads": self._evidence(steps["logits"]).astype("f4"),
                 "power": self._spectra.add(steps["windows"], is_pause(steps["logits"])),
+                "doubts": steps["logits"][:, BRIEF].max(axis=1) > DOUBTED,
                 "weights": weights.sum(axis=1),
                 "sums": (weights * steps["levels"]).sum(axis=1),
             }
@@ -103,12 +107,14 @@ class _Survey:
 
     def track(self, seconds: float) -> Track:
         nothing = {"leads": -np.ones((1, 2, len(LABELS))), "power": np.zeros(1)}
-        rows = joined(self._rows) or nothing | {"weights": np.ones(1), "sums": np.zeros(1)}
+        nothing |= {"doubts": np.zeros(1, bool), "weights": np.ones(1), "sums": np.zeros(1)}
+        rows = joined(self._rows) or nothing
         states = timeline.decided(rows["leads"]) & (rows["power"] > 0)[:, None]
         speaks = states[:, SPEECH]
         counted = speaks if speaks.any() else ~speaks
         power, noise = float(rows["power"][counted].mean()), self._spectra.noise()
         least_click = FAINTEST_CLICK * power**0.5
+        stands_out = rows["power"] > STANDING_OUT * np.quantile(rows["power"], 0.12)
         return Track(
             channels=self._channels,
             timeline=timeline.spans_of(timeline.widened(states), 0, seconds),
@@ -121,6 +127,7 @@ class _Survey:
             lines=tuple(_faults(self._lines, states, power)),
             noise=noise,
             levels=_speech_levels(rows["weights"] * counted, rows["sums"] * counted),
+            doubts=timeline.widened(rows["doubts"][:, None])[:, 0] & stands_out,
         )
 
 

@@ -4,7 +4,7 @@ A guide says, for each step, how much of the output is the gently cleaned input,
 network's. The two sum to 1, except where `isolate` leaves out a sound.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ from timbrel.runtime.diagnostics.inspection import is_pause
 from timbrel.runtime.diagnostics.spectra import Spectra
 from timbrel.runtime.diagnostics.steps import Steps
 from timbrel.runtime.engine.session import Session
+from timbrel.runtime.engine.stages import Frames
 from timbrel.runtime.restoration.denoiser import PERIOD_S, Profile
 from timbrel.runtime.restoration.options import Options
 
@@ -29,9 +30,11 @@ FADE = np.array([0.25, 0.5, 0.25])  # over steps
 class Guide(Protocol):
     shares: np.ndarray  # (steps, 2), each at the start of its step
     first_step: int  # of those
-    level: Callable[[np.ndarray], np.ndarray]  # a stream, as `LevelFollower` is
     lag_s: float
     settled: bool  # whether `shares` is whole
+
+    def about(self, log_mel: np.ndarray) -> Frames:
+        """For the input's next frames: the speech's `level`, and once settled, their `doubt`."""
 
     def push(self, block: np.ndarray, last: bool) -> None: ...
 
@@ -64,7 +67,7 @@ class Diagnosed:
             shares = shares.sum(axis=1, keepdims=True) * GENTLE
         padded = np.pad(shares, ((1, 1), (0, 0)), "edge")
         self.shares = np.transpose([np.convolve(each, FADE, "valid") for each in padded.T])
-        self.level: Callable[[np.ndarray], np.ndarray] = self._known_level
+        self._doubts = track.doubts & (not options.isolate)
 
     def push(self, block: np.ndarray, last: bool) -> None:
         """There is nothing more to learn."""
@@ -72,10 +75,10 @@ class Diagnosed:
     def profile(self, period: int) -> Profile:
         return self._profile
 
-    def _known_level(self, log_mel: np.ndarray) -> np.ndarray:
+    def about(self, log_mel: np.ndarray) -> Frames:
         steps = ((self._frames + np.arange(len(log_mel))) * self._frame_s / STEP_S).astype(int)
-        self._frames += len(log_mel)
-        return self._levels[steps.clip(max=len(self._levels) - 1), None]
+        steps, self._frames = steps.clip(max=len(self._levels) - 1), self._frames + len(log_mel)
+        return {"level": self._levels[steps, None], "doubt": self._doubts[steps]}
 
 
 class Estimating:
@@ -92,8 +95,11 @@ class Estimating:
         nothing = Profile(np.zeros((channels, 2)), rate / 2, 0)
         self._profiles, self._next_period = {0: nothing, 1: nothing}, 2
         self.shares, self.first_step = np.zeros((0, 2), np.float32), 0
-        self.level: Callable[[np.ndarray], np.ndarray] = LevelFollower()
+        self._level = LevelFollower()
         self.lag_s = self._steps.lag_s + STEP_S
+
+    def about(self, log_mel: np.ndarray) -> Frames:
+        return {"level": self._level(log_mel)}
 
     def push(self, block: np.ndarray, last: bool) -> None:
         self.settled = last

@@ -3,7 +3,6 @@
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -19,8 +18,9 @@ from timbrel.dsp.stft import stft, without_dc
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
-from timbrel.runtime.restoration import masking
+from timbrel.runtime.restoration import masking, sparing
 from timbrel.runtime.restoration.features import restorer_features, room_tone, with_source
+from timbrel.runtime.restoration.guides import Guide
 from timbrel.runtime.restoration.options import Options
 from timbrel.runtime.vocoding.synthesis import (
     DRAFT_CONTEXT,
@@ -46,8 +46,7 @@ TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz fo
 class Remaster:
     """A stream from (channels, samples) to (channels + 1, samples), lined up with its input.
 
-    The extra row is the gain for whatever the recording holds above 12 kHz. `level` is a stream
-    from the input's log-mel to the speech's level, as a `LevelFollower` is.
+    The extra row is the gain for whatever the recording holds above 12 kHz.
     """
 
     def __init__(
@@ -56,7 +55,7 @@ class Remaster:
         vocoder: Session,
         workers: Workers,
         options: Options,
-        level: Callable[[np.ndarray], np.ndarray],
+        guide: Guide,
         live: bool,
     ) -> None:
         strength = options.strength
@@ -83,11 +82,15 @@ class Remaster:
             self._normalise,
             *finding,
             analysis.stage(workers, live),
+            *(
+                [Overlapped(sparing.spared, sparing.NEEDS, sparing.CONTEXT, workers)]
+                * guide.settled
+            ),
             *(taking_away if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
         self.lag = self._stages.lookahead * HOP + FFT // 2  # the most samples that it trails
-        self._framer, self._level = Framer(), level
+        self._framer, self._guide = Framer(), guide
         self._started, self._unwanted = False, MARGIN * HOP
         self._live, self._anew = live, [np.zeros(0, bool)]
 
@@ -115,9 +118,9 @@ class Remaster:
         return frames
 
     def _normalise(self, frames: Frames) -> Frames:
-        level = self._level(frames["source"])
-        features = restorer_features(frames["source"], frames.pop("peaks"), level)
-        return frames | {"level": level, "features": features}
+        known = self._guide.about(frames["source"])
+        features = restorer_features(frames["source"], frames.pop("peaks"), known["level"])
+        return frames | known | {"features": features}
 
     def _for_vocoder(self, frames: Frames) -> Frames:
         features = common_input(frames["source"], self._spec)

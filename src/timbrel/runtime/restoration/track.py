@@ -67,7 +67,7 @@ class TrackStream:
         self._guide, self._own_rate = guide, networks.rate
         self._remade = self._widener = None
         if not guide.settled or guide.shares[:, 1].any():
-            remaster = Remaster(*networks, options, guide.level, live)
+            remaster = Remaster(*networks, options, guide, live)
             self._remade = _Remade(remaster, (rate, networks.rate, output_rate), channels)
             if output_rate > networks.rate and not options.conservative:
                 self._widener = Widener(output_rate, channels, networks.rate, options.strength)
