@@ -35,7 +35,7 @@ def test_examples_run_and_links_lead_somewhere(cli, page):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_has_an_example_that_parses(name):
     own, *words = shlex.split(re.search(r"Example: timbrel (.*)", COMMANDS[name].help)[1])
-    assert own == name and COMMANDS[name].make_context(name, words).params
+    assert own == name and not COMMANDS[name].make_context(name, words).args
 
 
 def test_version_is_the_packages(cli):

@@ -44,7 +44,7 @@ def test_sound_between_speech_stays_and_its_hiss_goes(restorer, talk, name):
 
 @pytest.mark.parametrize("conservative", [False, True])
 def test_loud_sound_in_doubt_is_spared_and_a_mere_noise_is_not(talk, conservative):
-    burst = shape(noise(RATE // 4, 0.4), RATE, lambda hz: hz < 1000)
+    burst = tone(1100, RATE, RATE // 3, 0.1)
     given = hissy(np.r_[talk, burst, talk], 1e-4)
     found = timbrel.inspect(given)
     (track,), falls = found.tracks, []

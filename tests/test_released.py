@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import snr
+from scipy.ndimage import gaussian_filter
 
 import timbrel
 from timbrel import bundle, migration
@@ -31,15 +32,20 @@ def released(cli):
     zipfile.ZipFile(Path(__file__).with_name("released") / "version-1.zip").extractall()
 
 
+def envelope(audio):
+    """What a converter's weights decide. Its pitch and excitation are Timbrel's to improve."""
+    mel = timbrel.mel(timbrel.Audio(audio.samples / audio.samples.std(), audio.rate))
+    return np.log1p(gaussian_filter(np.exp(mel.values), (4, 2)))
+
+
 def assert_old_models_sound_as_they_did():
     clip = timbrel.load("audio/ann/0.flac")
     stream = timbrel.Restorer("restorer-model").stream(clip.rate)  # files had no first pass then
-    for name, now in (
-        ("restored", np.r_[stream.push(clip.samples), stream.flush()]),
-        ("converted", timbrel.Converter("george", "converter-model")(clip).samples),
-    ):
-        then = timbrel.load(f"{name}.flac").samples
-        assert snr(now * (then.std() / now.std()), then) > 25
+    now, then = np.r_[stream.push(clip.samples), stream.flush()], timbrel.load("restored.flac")
+    assert snr(now * (then.samples.std() / now.std()), then.samples) > 25
+    converted = timbrel.Converter("george", "converter-model")(clip)
+    change = envelope(converted) - envelope(timbrel.load("converted.flac"))
+    assert abs(change).mean() < 0.2  # the shipped converter's differs by 0.5
 
 
 def test_mel_and_corpus_open(phrase):

@@ -16,7 +16,7 @@ from timbrel import TimbrelError
 from timbrel.training.checkpoints.checkpoint import load_checkpoint
 from timbrel.training.engine.hardware import Hardware
 from timbrel.training.engine.loop import Budget, train
-from timbrel.training.recipe import load_recipe
+from timbrel.training.recipe import Recipe, load_recipe
 from timbrel.training.tasks.base import Outcome
 
 CPU = Hardware("cpu", "fp32")
@@ -91,10 +91,10 @@ def test_init_fine_tunes_the_shipped_vocoder_on_predicted_mels(cli, phrase, tmp_
 
 
 @pytest.mark.parametrize("preset", ["cosyvoice2", "espnet-24k"])
-def test_fine_tuning_takes_other_frames_and_standardised_mels(cli, phrase, preset):
+def test_fine_tuning_takes_other_frames_and_standardised_mels(cli, speech, preset):
     spec = timbrel.convention(preset, "-4,2")
-    phrase.save("audio/a.wav")
-    timbrel.mel(phrase, spec).save("mels/a.npy")
+    speech.save("audio/a.wav")
+    timbrel.mel(speech, spec).save("mels/a.npy")
     cli("corpus", "audio", "--mels", "mels", "--preset", preset, "--stats=-4,2", "-o", "pairs")
     options = "--data", "pairs", "-o", "run", "--init", "vocoder", "--steps", 1
     ran = cli("train", "vocoder-finetune", *options)
@@ -176,7 +176,7 @@ sys.modules["av"] = None  # training needs no decoder
 from pathlib import Path
 from timbrel.training.engine import loop
 from timbrel.training.engine import trainer
-from timbrel.training.recipe import load_recipe
+from timbrel.training.recipe import Recipe, load_recipe
 
 seen, advance = [], trainer.Trainer.advance
 def spy(self, batch, progress):

@@ -27,7 +27,7 @@ from timbrel.text.symbols import BETWEEN, SYMBOLS, Word, sequence
 WORST_FIT, WORST_STRETCH, STRETCH = 2.0, 3.5, 64
 DOUBT = 24  # steps of perfect fit credited to each segment, since a word or two says little
 
-WRONG_WORD, WRONG_STEP = 5.0, 1.6  # a word that falls short by the first, and the second a step
+WRONG_WORD, WRONG_STEP = 10.0, 2.0  # a word that falls short by the first, and the second a step
 
 
 def _doubt(shortfall: np.ndarray, symbols: np.ndarray, path: np.ndarray) -> np.ndarray:
