@@ -1,6 +1,8 @@
 """Scoring a classifier's timelines, on sounds, speakers, rooms and noises that it never saw."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ from recipes.corpora import common_voice, librispeech, noise, rooms, unseen
 from recipes.workshop import Builder, Workshop
 from timbrel.audio.buffer import Audio, load
 from timbrel.bundle import open_bundle
+from timbrel.dsp.channel import LEVEL
 from timbrel.dsp.timeline import LABELS
 from timbrel.evaluation.measures import Scores
 from timbrel.runtime.diagnostics.inspection import diagnose
@@ -23,6 +26,17 @@ from timbrel.training.tasks.classification.scenes import SHARES, Composer, by_la
 from timbrel.training.tasks.restoration.damage import damaged
 
 SCENES, STEPS = 40, 110  # of each kind, and in each
+
+
+def _in_places(shop: Workshop) -> Iterator[Audio]:
+    """Speech against each half of every excerpt of a real place, from 0 to 15 dB over it."""
+    places = Corpus(shop.corpus(partial(unseen.places, most=8), "unseen-places-8"))
+    speech = cycle(map(load, sorted((validation.clean(shop) / "input").iterdir())))
+    whole = (places.samples(clip, 0, clip.length) for clip in places.index.clips)
+    for number, sound in enumerate(half for each in whole for half in np.array_split(each, 2)):
+        clean = next(speech).samples
+        sound = np.resize(sound, len(clean))
+        yield Audio(clean + sound * (LEVEL / sound.std() * 10 ** (-(number % 16) / 20)), RATE)
 
 
 def cases(shop: Workshop) -> Iterator[tuple[str, Audio, np.ndarray | slice]]:
@@ -46,9 +60,9 @@ def cases(shop: Workshop) -> Iterator[tuple[str, Audio, np.ndarray | slice]]:
         samples, labels = Composer(sources, STEPS, rng).scene("none")
         ruined = Audio(damaged(samples, RATE, data, harsh, rng), RATE)
         yield "ruined speech", ruined, labels[:, LABELS.index("speech")]
-    for name, made in {"damaged": validation.simulated, "noisy": validation.noisy}.items():
-        for path in sorted((made(shop) / "input").iterdir()):
-            yield f"{name} speech", load(path), slice(None)
+    for path in sorted((validation.simulated(shop) / "input").iterdir()):
+        yield "damaged speech", load(path), slice(None)
+    yield from (("noisy speech", each, slice(None)) for each in _in_places(shop))
     for name, build in {"home speech": common_voice.held_out, "acted speech": unseen.acted}.items():
         for corpus, clip in clips(build).clips:
             yield name, Audio(corpus.samples(clip, 0, clip.length), RATE), slice(None)

@@ -58,6 +58,6 @@ def acted(shop: Workshop) -> Iterator[Entry]:
     return (Entry(path, path.parent.parent.name) for path in paths[::20])
 
 
-def places(shop: Workshop) -> Iterator[Entry]:
+def places(shop: Workshop, most: int = 2) -> Iterator[Entry]:
     paths = sorted(MOODIST.folder(shop.copies).glob("public/sounds/*/*.mp3"))
-    return excerpts(shop, [path for path in paths if path.stem in PLACES], "place", 2)
+    return excerpts(shop, [path for path in paths if path.stem in PLACES], "place", most)

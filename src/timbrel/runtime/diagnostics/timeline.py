@@ -17,7 +17,7 @@ from timbrel.runtime.diagnostics.diagnosis import Kind, Span
 # someone speaks, since damaged speech passes for many things; and the evidence for a change.
 _RULES = {
     "speech": (1.5, 1.5, 0, 0, 4),
-    "music": (-0.3, 2.3, 1.3, 0, 12),
+    "music": (-0.7, 2.3, 3, 0, 12),
     "singing": (1.5, 4, 1.5, 0, 8),
     "other": (2.8, 3.5, 3, 1.5, 5),
     "overlap": (0.3, 2.7, 0, 0, 4),
