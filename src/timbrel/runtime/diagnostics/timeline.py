@@ -24,6 +24,9 @@ _RULES = {
     "whisper": (1.5, 3, 0, 0, 4),
 }
 BIASES, DOUBTS, (COST,) = np.split(np.transpose([_RULES[label] for label in LABELS]), [2, 4])
+# A live stream has no hindsight, so it leans towards keeping: these are added to its logits.
+_LEANING = {"music": 1.3, "singing": 0.5, "other": 0.7, "whisper": 0.7}
+LIVE_BIASES = np.array([_LEANING.get(label, 0) for label in LABELS])
 SUREST = 4  # no one step counts for more
 PRECEDENCE: tuple[Kind, ...] = ("singing", "music", "other", "overlap", "whisper", "speech")
 MARGIN = 2  # steps added to each end of any sound

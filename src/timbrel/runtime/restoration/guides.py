@@ -105,7 +105,8 @@ class Estimating:
         self.settled = last
         if not (steps := self._steps(block, last)):
             return
-        spans = timeline.spans_of(self._latch(self._evidence(steps["logits"])), 0, 0)
+        leads = self._evidence(steps["logits"] + timeline.LIVE_BIASES)
+        spans = timeline.spans_of(self._latch(leads), 0, 0)
         shares = _per_step(spans, len(steps["logits"]), self._isolate)
         paused, done = is_pause(steps["logits"]), self.first_step + len(self.shares)
         for place, frames in enumerate(steps["windows"]):
