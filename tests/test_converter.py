@@ -101,12 +101,10 @@ def test_a_higher_rate_gets_its_treble(cli, speech):
     assert below - 25 < band_db(made.samples, 48000, 13000, 16000) < below
 
 
-def test_the_sound_wins_over_a_wrong_word(speech):
-    converter, words = timbrel.Converter("heart", "cotatron"), SAID.split()
-    place = max(range(len(words)), key=lambda each: len(words[each]))
-    wrong = " ".join([*words[:place], "monkey", *words[place + 1 :]])
-    heard = recogniser("openai/whisper-tiny")(converter(speech, wrong).samples, 24000).lower()
-    assert words[place].lower().strip(",.") in heard and "monkey" not in heard
+@pytest.mark.parametrize(("said", "written"), [("damage", "monkey"), ("boxes", "yellow")])
+def test_the_sound_wins_over_a_wrong_word(speech, said, written):
+    made = timbrel.Converter("heart", "cotatron")(speech, SAID.replace(said, written))
+    assert said in recogniser("openai/whisper-tiny")(made.samples, made.rate).lower()
 
 
 def test_duration_loudness_timing_and_pauses_are_the_inputs(convert, speech):

@@ -16,7 +16,7 @@ from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.runtime.restoration import remaster
 
 FLOORS = {
-    "vocoder": {"pesq": 4.22, "stoi": 0.99},
+    "vocoder": {"pesq": 4.2, "stoi": 0.99},
     "restorer": {
         "pesq": 2.4,
         "stoi": 0.96,

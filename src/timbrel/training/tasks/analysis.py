@@ -1,10 +1,10 @@
-"""The shipped vocoder's pitch and excitation, as features, without ONNX Runtime."""
+"""A vocoder's pitch and excitation, as features, without ONNX Runtime."""
 
 from functools import cache
 
 import torch
 
-from timbrel.bundle import open_bundle
+from timbrel.bundle import companion_vocoder
 from timbrel.models.network import Network
 from timbrel.runtime.engine.stages import Frames
 from timbrel.training.checkpoints.weights import network_of
@@ -13,12 +13,12 @@ from timbrel.training.checkpoints.weights import network_of
 @cache
 def _vocoder() -> Network:
     with torch.random.fork_rng(devices=()):  # so that the step which loads it is like any other
-        return network_of(open_bundle("vocoder"))
+        return network_of(companion_vocoder())
 
 
 @torch.no_grad()
 def run_vocoder(inputs: Frames) -> Frames:
-    """What `Session.run_frames` gives for the shipped vocoder."""
+    """What `Session.run_frames` gives for the companion vocoder."""
     network, features = _vocoder(), torch.from_numpy(inputs["features"]).float()
     padding = features[-1:].expand(-len(features) % network.context.multiple, -1)
     outputs = network(torch.cat([features, padding])[None])
