@@ -3,13 +3,14 @@
 import dataclasses
 import re
 import zipfile
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict, create_model
+from pydantic import BaseModel, create_model
 
-from timbrel.documents import read_toml, validate
+from timbrel.documents import Settings, read_toml, validate
 from timbrel.dsp.melspec import PRESETS, MelSpec, filter_bank
 from timbrel.errors import TimbrelError, about
 from timbrel.files import PathLike, open_regular
@@ -68,11 +69,16 @@ def numbers_of(spec: MelSpec) -> str:
     )
 
 
+def _letters(name: str) -> str:
+    return re.sub("[^a-z0-9]", "", name.lower())
+
+
+_BY_LETTERS = {_letters(each): PRESETS[ALIASES.get(each, each)] for each in [*PRESETS, *ALIASES]}
+
+
 def _named(name: str) -> MelSpec | None:
     """Letter case and punctuation do not count, so `CosyVoice 2` will do."""
-    letters = re.compile("[^a-z0-9]")
-    own = {letters.sub("", each): ALIASES.get(each, each) for each in [*PRESETS, *ALIASES]}
-    return PRESETS.get(own.get(letters.sub("", name.lower()), ""))
+    return _BY_LETTERS.get(_letters(name))
 
 
 def mel_spec(preset: Preset) -> MelSpec:
@@ -87,6 +93,16 @@ def mel_spec(preset: Preset) -> MelSpec:
     )
 
 
+@cache
+def _schema() -> type[BaseModel]:
+    """A convention's keys, of which an unknown one is an error."""
+    fields: dict[str, Any] = {
+        each.name: (each.type, ... if each.default is dataclasses.MISSING else each.default)
+        for each in dataclasses.fields(MelSpec)
+    }
+    return create_model("Convention", __base__=Settings, **fields)
+
+
 def _described(keys: dict[str, Any], origin: object, base: MelSpec | None = None) -> MelSpec:
     """Unless `pad` is given, frames are centred, or else placed as those of `base` are."""
     if "extends" in keys and not (base := _named(str(name := keys.pop("extends")))):
@@ -95,13 +111,8 @@ def _described(keys: dict[str, Any], origin: object, base: MelSpec | None = None
     padding = keys.pop("pad", "centred" if usual is None else usual)
     keys = (dataclasses.asdict(base) if base else {"low_hz": 0}) | keys
     keys |= {key: [keys[key]] for key in ("mean", "deviation") if np.isscalar(keys.get(key))}
-    fields: dict[str, Any] = {
-        each.name: (each.type, ... if each.default is dataclasses.MISSING else each.default)
-        for each in dataclasses.fields(MelSpec)
-    }
-    schema = create_model("Convention", __config__=ConfigDict(extra="forbid"), **fields)
     named = padding in ("centred", "hifigan")
-    checked = validate(keys | {"pad": 0 if named else padding}, schema, origin).model_dump()
+    checked = validate(keys | {"pad": 0 if named else padding}, _schema(), origin).model_dump()
     if named:
         checked["pad"] = (checked["fft"] - checked["hop"] * (padding == "hifigan")) // 2
     with about(origin):

@@ -97,6 +97,10 @@ class MelSpec:
         frames = self.rate, self.fft, self.hop, self.window or self.fft, self.power
         return *frames, self.bands, self.low_hz, self.high_hz, self.scale, self.bank_rate
 
+    def whole_band(self) -> "MelSpec":
+        """With its bands spread over all of the spectrum, as a mel loss has them."""
+        return replace(self, low_hz=0, high_hz=(self.bank_rate or self.rate) / 2)
+
     def frame_count(self, samples: int) -> int:
         return (samples + self.pad + self.end_pad - self.fft) // self.hop + 1
 
@@ -183,3 +187,10 @@ def filter_bank(spec: MelSpec) -> np.ndarray:
 def interpolation(known: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """The (known, wanted) matrix of linear interpolation; the end values extend outwards."""
     return np.stack([np.interp(wanted, known, row) for row in np.eye(len(known))]).astype("f4")
+
+
+def blurring(bands: int, width: float) -> np.ndarray:
+    """The (bands, bands) matrix of a Gaussian blur."""
+    places = np.arange(bands)
+    weights = np.exp(-0.5 * ((places[:, None] - places) / width) ** 2)
+    return (weights / weights.sum(axis=0)).astype(np.float32)

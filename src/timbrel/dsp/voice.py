@@ -4,7 +4,7 @@ import numpy as np
 
 from timbrel.dsp.arrays import Array, library, like, pad
 from timbrel.dsp.logmel import NATIVE, TINY
-from timbrel.dsp.melspec import FFT
+from timbrel.dsp.melspec import FFT, blurring
 
 _CENTRES = NATIVE.centre_bins()
 _EDGES = np.r_[0, (_CENTRES[1:] + _CENTRES[:-1]) / 2, FFT / 2]
@@ -52,14 +52,7 @@ def warping(factors: np.ndarray | float) -> np.ndarray:
     return (lanczos / lanczos.sum(axis=0)).astype(np.float32)
 
 
-def _blurring(bands: float) -> np.ndarray:
-    """The (bands, bands) matrix of a Gaussian blur."""
-    places = np.arange(NATIVE.bands)
-    weights = np.exp(-0.5 * ((places[:, None] - places) / bands) ** 2)
-    return (weights / weights.sum(axis=0)).astype(np.float32)
-
-
-_FORMANTS = _blurring(1) - _blurring(6)
+_FORMANTS = blurring(NATIVE.bands, 1) - blurring(NATIVE.bands, 6)
 
 
 def with_clearer_formants(envelope: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from timbrel.dsp.melspec import MelSpec
+from timbrel.dsp.melspec import MelSpec, blurring
 
 PITCHES_HZ = np.geomspace(72, 1000, 380, dtype=np.float32)[:, None]
 HZ = np.arange(0, 9000, 10, dtype=np.float32)
@@ -30,9 +30,7 @@ class Combed(NamedTuple):
 @cache
 def _detail(bands: int) -> np.ndarray:
     """(bands, lower bands): takes the formants out of a log-mel."""
-    places = np.arange(bands)
-    near = np.exp(-0.5 * ((places[:, None] - places) / 2.5) ** 2)
-    return (np.eye(bands) - near / near.sum(axis=0))[:, 2 : int(LOWER * bands)].astype("f4")
+    return (np.eye(bands, dtype="f4") - blurring(bands, 2.5))[:, 2 : int(LOWER * bands)]
 
 
 @cache

@@ -31,11 +31,10 @@ class Mel:
         self.spec = mel_spec(preset)
         self.values = as_log_mel(values, self.spec)
         frames = self.values.shape[1]
-        if samples is None and check:
-            check_fit(self.values, self.spec)
-        if samples is not None and (
-            samples < 1 or max(1, self.spec.frame_count(samples)) != frames
-        ):
+        if samples is None:
+            if check:
+                check_fit(self.values, self.spec)
+        elif samples < 1 or max(1, self.spec.frame_count(samples)) != frames:
             raise TimbrelError(f"{samples} samples do not give the mel's {frames} frames")
         self.samples = samples or max(1, self.spec.sample_count(frames))
 

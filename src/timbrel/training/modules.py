@@ -3,7 +3,6 @@
 A mel is (batch, bands, frames). Audio is (batch, samples) or (batch, 1, samples).
 """
 
-from dataclasses import replace
 from typing import Any, Self
 
 import torch
@@ -56,10 +55,7 @@ class MelLoss(nn.Module):
 
     def __init__(self, preset: Preset) -> None:
         super().__init__()
-        spec = mel_spec(preset)
-        self.mel = MelSpectrogram(
-            replace(spec, low_hz=0, high_hz=(spec.bank_rate or spec.rate) / 2)
-        )
+        self.mel = MelSpectrogram(mel_spec(preset).whole_band())
 
     def forward(self, pred: Tensor, target: Tensor) -> Tensor:
         return functional.l1_loss(self.mel(pred), self.mel(target))

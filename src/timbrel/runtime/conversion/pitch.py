@@ -73,7 +73,7 @@ class Transposer:
     def __init__(self, target: PitchRange | None, semitones: float) -> None:
         self._target, self._shift = target, semitones / 12
         self._speakers: list[_Speaker] = []
-        self._apart = APART
+        self._sung = False
 
     def __call__(self, pitch: np.ndarray, features: np.ndarray) -> np.ndarray:
         """(frames,) in cycles per sample -> the same."""
@@ -84,8 +84,7 @@ class Transposer:
 
     def _middles(self, octaves: np.ndarray, voiced: np.ndarray) -> np.ndarray:
         """(frames,): the middle of the range of whoever speaks."""
-        sung = held_share(octaves, voiced) > SUNG / (1 if self._apart == APART else 3)
-        self._apart = APART_IN_SONG if sung else APART
+        self._sung = held_share(octaves, voiced) > SUNG / (3 if self._sung else 1)
         settled, turns = [each for each in self._speakers if each.settled], []
         for phrase in sorted(_phrases(voiced), key=lambda each: -voiced[each].sum()):
             heard = octaves[phrase][voiced[phrase]]
@@ -99,7 +98,8 @@ class Transposer:
 
     def _speaker_of(self, octaves: np.ndarray) -> _Speaker:
         distances = abs(np.array([each.middle for each in self._speakers]) - np.median(octaves))
-        if len(distances) and (len(octaves) < LEAST_TURN or distances.min() < self._apart):
+        apart = APART_IN_SONG if self._sung else APART
+        if len(distances) and (len(octaves) < LEAST_TURN or distances.min() < apart):
             return self._speakers[distances.argmin()]
         self._speakers.append(_Speaker())
         return self._speakers[-1]

@@ -69,6 +69,13 @@ def _chosen(speaking: np.ndarray) -> np.ndarray:
     return places[(starts[:, None] + np.arange(RUN)).ravel()]
 
 
+def _is_voiced(rows: np.ndarray, lively: bool) -> bool:
+    """Whether source-filter features hold speech, whose level is `lively`, or else singing."""
+    octaves = voiced_octaves(rows)
+    sung = len(octaves) > len(rows) / 2 and octaves.std() > ONE_NOTE
+    return len(octaves) >= 20 and (lively or sung)
+
+
 def reference_features(
     recordings: Sequence[Recording],
     spec: MelSpec,
@@ -92,9 +99,8 @@ def reference_features(
     if seconds >= 1:
         analysis = extract_features(np.concatenate(kept), vocoder)
         rows = features(analysis, 0)
-        octaves = voiced_octaves(rows) if vocoder else np.zeros(20)
-        sung = len(octaves) > len(rows) / 2 and octaves.std() > ONE_NOTE
-        if len(octaves) >= 20 and (sung or analysis["level"].std() > STEADY):
+        lively = float(analysis["level"].std()) > STEADY
+        if _is_voiced(rows, lively) if vocoder else lively:
             return rows
         seconds = 0  # it is a steady sound, or nothing in it is voiced
     raise TimbrelError(f"the voice holds {seconds:.1f} s of speech; give at least a second of it")

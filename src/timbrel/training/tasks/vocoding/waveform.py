@@ -1,7 +1,5 @@
 """Training the papers' own vocoders, which go from one convention's mel straight to a waveform."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -29,7 +27,7 @@ class WaveformTask(VocodingTask):
         real = at_rates(target, len(fake))
 
         padded = torch.nn.functional.pad(torch.stack([fake[0], target]), [OVERHANG] * 2, "reflect")
-        ours, theirs = preset_mel(padded, replace(spec, low_hz=0, high_hz=spec.rate / 2))
+        ours, theirs = preset_mel(padded, spec.whole_band())
         sizes = [stft(padded, size).abs() + 1e-5 for size in (512, 1024, 2048)]
         losses = {
             "mel": (ours - theirs).abs().mean(),
