@@ -31,9 +31,10 @@ LONG_S = 60  # longer audio is timed once, and without HiFi-GAN, which would tak
 BLOCK_S = 0.02
 GOALS = [  # Timbrel's job, its peer, and how many times faster it is meant to be
     ("vocode", "Vocos, PyTorch", 4),
-    ("vocode", "Vocos, ONNX fp32", 2),
+    ("vocode", "Vocos, ONNX fp32", 3),
+    ("vocode", "Vocos, ONNX int8", 2),
     ("vocode", "HiFi-GAN V1", 50),
-    ("vocode, fast", "Vocos, ONNX int8", 1.2),
+    ("vocode, fast", "Vocos, ONNX int8", 3),
     ("restore", "DeepFilterNet3", 2),
     ("convert", "AGAIN-VC, HiFi-GAN V1", 15),
 ]
@@ -114,13 +115,16 @@ def compare(speech: np.ndarray, threads: int, lengths: list[float], rounds: int)
 def streaming(speech: np.ndarray, rounds: int, seconds: float = 10) -> None:
     print(f"\nStreams in {1000 * BLOCK_S:.0f} ms blocks, one thread")
     audio = lasting(speech, seconds, hiss=0.2)
-    mel, vocoder, restorer = (
-        timbrel.mel(audio),
-        timbrel.Vocoder(threads=1),
-        timbrel.Restorer(threads=1),
+    mel, restorer = timbrel.mel(audio), timbrel.Restorer(threads=1)
+    vocoder, fast = (timbrel.Vocoder(quality=each, threads=1) for each in ("balanced", "fast"))
+    converter, wide = (
+        timbrel.Converter("george", threads=1),
+        soxr.resample(audio.samples, RATE, 48000),
     )
     for name, whole, start, values in (
         ("vocode", partial(vocoder, mel), vocoder.stream, mel.values),
+        ("vocode, fast", partial(fast, mel), fast.stream, mel.values),
+        ("convert", partial(converter, audio), partial(converter.stream, 48000), wide),
         ("restore", partial(restorer, audio), partial(restorer.stream, RATE), audio.samples),
     ):
         blocks, pushes = np.array_split(values, round(seconds / BLOCK_S), axis=-1), []
@@ -135,7 +139,7 @@ def streaming(speech: np.ndarray, rounds: int, seconds: float = 10) -> None:
         medians = median_seconds({"whole": whole, "streamed": streamed}, rounds)
         print(
             f"  {name}: {1000 * medians['streamed'] / seconds:.1f} ms per second, "
-            f"{medians['streamed'] / medians['whole']:.1f} times the whole file's (goal 8); "
+            f"{medians['streamed'] / medians['whole']:.1f} times the whole file's; "
             f"slowest block {1000 * max(pushes):.1f} ms, "
             f"{sum(each > BLOCK_S for each in pushes)} of {len(pushes)} late"
         )

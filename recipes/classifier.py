@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from typing import Any
 
 from recipes import command, timelines
 from recipes.corpora import (
@@ -29,7 +30,9 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
         "rooms": (rooms.train,),
         "validation": (common_voice.held_out, librispeech.held_out, unseen.acted, unseen.sounds),
     }
-    corpora = {name: list(map(shop.corpus, each)) for name, each in builders.items()}
+    corpora: dict[str, Any] = {
+        name: list(map(shop.corpus, each)) for name, each in builders.items()
+    }
     shop.train(stage, "classifier", options.steps, options.init, **corpora)
     shop.scores(stage, partial(timelines.measure, shop, shop.export(stage)))
 

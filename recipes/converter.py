@@ -1,11 +1,11 @@
-"""Rebuild the converter: by self-reconstruction, then on synthetic parallel data."""
+"""Rebuild the converter: by self-reconstruction, then on parallel data; then the live one."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
 from recipes import command, validation
-from recipes.corpora import kokoro, librispeech, librivox, studio
+from recipes.corpora import kokoro, librispeech, librivox, speechocean, studio
 from recipes.workshop import Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.evaluation.measures import Scores
@@ -31,9 +31,20 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
             stage = f"{options.name or 'converter'}/{name}"
             init = shop.train(stage, recipe, steps, init, data, validation=held_out)
             shop.scores(stage, partial(measure, shop, shop.export(stage)))
+    if options.live_steps:
+        stage, teacher = (
+            f"{options.name or 'converter'}/live",
+            {"teacher_model": init or "converter"},
+        )
+        data.append(shop.corpus(speechocean.train))
+        shop.train(
+            stage, "converter-live", options.live_steps, None, data, teacher, validation=held_out
+        )
+        shop.scores(stage, partial(measure, shop, shop.export(stage)))
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, nargs=2, default=[4000, 4000], help="0 skips a stage")
+    parser.add_argument("--live-steps", type=int, default=6000, help="0 skips the live model")
     command.run(rebuild, parser)

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from recipes import command, validation
 from recipes.corpora import kokoro, librispeech, music, noise, restored, rooms, studio, vocal
@@ -12,7 +13,7 @@ from timbrel.evaluation.measures import Scores
 from timbrel.evaluation.sets import score_set
 from timbrel.runtime.restoration.restorer import Restorer
 
-STUDIO_WEIGHT = 4  # its six speakers are drawn as if they were this many times as many
+CLEANEST_WEIGHT = 3  # those speakers are drawn as if they were this many times as many
 
 
 def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
@@ -31,9 +32,9 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
 def rebuild(shop: Workshop, options: Namespace) -> None:
     name, init = options.name or "restorer", options.init
     blends = shop.corpus(partial(kokoro.blends, count=options.voices), f"blends-{options.voices}")
-    dry = [blends, *[shop.corpus(studio.train)] * STUDIO_WEIGHT]
-    dry += map(shop.corpus, (vocal.acted, vocal.solo))
-    corpora = {
+    dry = [blends, shop.corpus(studio.train)] * CLEANEST_WEIGHT
+    dry += map(shop.corpus, (vocal.acted, vocal.solo, librispeech.train))
+    corpora: dict[str, Any] = {
         "noise": list(map(shop.corpus, (noise.train, noise.effects, music.recorded))),
         "rooms": [shop.corpus(rooms.train)],
         "validation": [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)],

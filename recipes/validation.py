@@ -17,6 +17,7 @@ from timbrel.audio.buffer import Audio
 from timbrel.degradations.chain import faults
 from timbrel.dsp.channel import LEVEL, active_rms
 from timbrel.dsp.resample import resample
+from timbrel.evaluation.distill_mos import WINDOW_S
 from timbrel.files import staged_folder
 from timbrel.training.data.corpus import RATE, Corpus
 from timbrel.training.data.sampler import Sampler, clips_of
@@ -24,7 +25,7 @@ from timbrel.training.tasks.restoration import damage
 
 type Files = Iterator[tuple[str, np.ndarray]]  # each by its path in the set, without a suffix
 
-SECONDS = 7
+LONGEST = round(WINDOW_S * RATE)
 DAMAGE = {
     "room": ["room", "noise_floor"],
     "noise": ["ambience", "noise_floor"],
@@ -52,11 +53,11 @@ def _set(shop: Workshop, name: str, files: Callable[[Workshop], Files]) -> Path:
 
 
 def _speech(shop: Workshop, build: Builder, count: int) -> dict[str, list[np.ndarray]]:
-    """Each speaker's `count` longest clips, cut to SECONDS, at the channel's level."""
+    """Each speaker's `count` longest clips, cut to LONGEST, at the channel's level."""
     corpus, speech = Corpus(shop.corpus(build)), {}
     for speaker, own in groupby(corpus.index.clips, lambda clip: clip.speaker):
         clips = sorted(own, key=lambda clip: -clip.length)[:count]
-        pieces = [trimmed(corpus.samples(clip, 0, clip.length))[: SECONDS * RATE] for clip in clips]
+        pieces = [trimmed(corpus.samples(clip, 0, clip.length))[:LONGEST] for clip in clips]
         speech[speaker] = [piece * np.float32(LEVEL / active_rms(piece)) for piece in pieces]
     return speech
 
@@ -115,7 +116,7 @@ def _pairs(shop: Workshop) -> Files:
     voices = _voices(shop)
     names = list(voices)
     for place, name in enumerate(names):
-        for number, (step, seconds) in enumerate([(1, SECONDS), (4, 2.5)]):
+        for number, (step, seconds) in enumerate([(1, WINDOW_S), (4, 2.5)]):
             other = names[(place + step) % len(names)]
             yield f"input/{name}-to-{other}", voices[name][number]
             yield f"voice/{name}-to-{other}", voices[other][2][: int(seconds * RATE)]

@@ -1,4 +1,4 @@
-"""Rebuild the vocoder."""
+"""Rebuild the vocoder: a large teacher, a small one that learns from it, and that one further."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
@@ -10,6 +10,8 @@ from recipes.corpora import common_voice, kokoro, librispeech, librivox, studio,
 from recipes.workshop import Workshop
 from timbrel.evaluation.measures import Scores
 from timbrel.evaluation.sets import score_set
+
+STAGES = {"teacher": "vocoder-large", "distilled": "vocoder-distil", "further": "vocoder-further"}
 
 
 def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
@@ -23,24 +25,25 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
 
 
 def rebuild(shop: Workshop, options: Namespace) -> None:
-    stage = options.name or "vocoder"
     blends = shop.corpus(partial(kokoro.blends, count=options.voices), f"blends-{options.voices}")
     real = librispeech.train, *[librivox.train] * 2, common_voice.train, *[studio.train] * 4
     held_out = [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)]
-    data = [blends, *map(shop.corpus, (*real, vocal.acted, vocal.solo))]
-    shop.train(
-        stage,
-        "vocoder-further" if options.init else "vocoder",
-        options.steps,
-        options.init,
-        data,
-        validation=held_out,
-    )
-    shop.scores(stage, partial(measure, shop, shop.export(stage)))
+    data = [blends, blends, *map(shop.corpus, (*real, vocal.acted, vocal.solo))]
+    init = options.init
+    changes: dict[str, str] = {}
+    for (name, recipe), steps in zip(STAGES.items(), options.steps, strict=True):
+        if steps:
+            stage = f"{options.name or 'vocoder'}/{name}"
+            start = None if name == "teacher" else init
+            run = shop.train(stage, recipe, steps, start, data, changes, validation=held_out)
+            shop.scores(stage, partial(measure, shop, shop.export(stage)))
+            init, changes = (init, {"teacher_model": run}) if name == "teacher" else (run, {})
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--voices", type=int, default=kokoro.BLENDS, help="synthetic ones to make")
-    parser.add_argument("--steps", type=int, default=12000)
+    parser.add_argument(
+        "--steps", type=int, nargs=3, default=[12000, 4000, 10000], help="0 skips a stage"
+    )
     command.run(rebuild, parser)

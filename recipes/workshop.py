@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,9 +60,13 @@ class Workshop:
         steps: int | None,
         init: str | None,
         data: Sequence[Path],
+        changes: Mapping[str, object] = {},
         **corpora: Any,
     ) -> str:
-        """Fit the schedule to `steps`, and return the run's folder. `corpora` are `train`'s."""
+        """Fit the schedule to `steps`, and return the run's folder.
+
+        `changes` are to the recipe, and `corpora` are `train`'s.
+        """
         run, recipe = self.folder / stage / "run", load_recipe(recipe_name)
         schedule = recipe.schedule.model_copy(update={"steps": steps or recipe.schedule.steps})
         seed = zlib.crc32(stage.encode())  # so that no stage repeats another's batches
@@ -72,7 +76,7 @@ class Workshop:
                 say(f"{stage}, step {report.step}: {_summary(report.losses)}")
 
         loop.train(
-            recipe.model_copy(update={"schedule": schedule, "seed": seed}),
+            recipe.model_copy(update={"schedule": schedule, "seed": seed, **changes}),
             data,
             run,
             init=init,

@@ -3,24 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import soxr
 from helpers import SAID, at_rate, band_db, db, lag, mel_error, noise, snr
+from voices import at_pitch, contour, semitones, sung
 
 import timbrel
 from timbrel import TimbrelError
 from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.text.recognition import recogniser
-from timbrel.world import synthesise, track_pitch
-
-
-def semitones(audio):
-    pitch = track_pitch(audio.samples, audio.rate, 0.01)
-    return 12 * np.log2(np.where(pitch > 0, pitch, np.nan))
-
-
-def contour(audio):
-    loudness = np.exp(timbrel.mel(audio).values / 2).sum(axis=0)
-    return loudness - loudness.mean()
 
 
 @pytest.fixture(scope="module")
@@ -38,19 +27,6 @@ def test_pitch_moves_to_the_voice_and_keeps_its_melody(convert, speech, michael)
     made, own = semitones(convert(speech)), semitones(speech)
     assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(michael)), abs=1.5)
     assert np.nanquantile(abs(made - own - np.nanmedian(made - own)), 0.8) < 0.5
-
-
-def at_pitch(audio, hz):
-    speed = hz / 2 ** (np.nanmedian(semitones(audio)) / 12)
-    return timbrel.Audio(soxr.resample(audio.samples, audio.rate * speed, 24000), 24000)
-
-
-def sung(notes):
-    """An open vowel, held for 0.4 s on each note, in semitones over 260 Hz."""
-    hz, bins = 260 * 2 ** (np.repeat(notes, 40) / 12), np.linspace(0, 12000, 513)
-    vowel = sum(0.3**n / (1 + ((bins - at) / 200) ** 2) for n, at in enumerate([700, 1200, 2700]))
-    samples = synthesise(hz, np.tile(0.1 * vowel**1.5, (len(hz), 1)), 24000, 0.01, 0.02)
-    return timbrel.Audio(samples, 24000)
 
 
 @pytest.mark.parametrize("hz", [255, 310, 415])

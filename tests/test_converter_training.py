@@ -18,6 +18,7 @@ speaker_channels = [2, 2, 2, 2, 2, 2]}"""
 STAGES = {
     "again-vc-paper": {"again-vc-paper": "network = {width = 8, blocks = 1}"},
     "converter": {"converter": f"network = {{width = 32, blocks = 1}}\n{ADVERSARIAL}"},
+    "converter-live": {"converter-live": "network = {width = 32, blocks = 1}"},
     "cotatron-paper": dict.fromkeys(
         ["cotatron-aligner-paper", "cotatron-paper"], f"network = {{{COTATRON}, {TACOTRON}}}"
     ),
@@ -54,6 +55,8 @@ def test_each_converter_trains_exports_and_converts(cli, speakers, phrase, monke
     voice, text = ("ann", "some words") if "cotatron" in kind else (phrase, None)
     converted = timbrel.Converter(voice, "mine")(phrase, text)
     assert converted.duration == pytest.approx(phrase.duration, abs=1e-4)
+    if kind == "converter-live":
+        assert timbrel.Converter(voice, "mine").stream(24000).push(phrase.samples).any()
 
 
 def test_blended_model_lies_halfway_to_where_its_run_began(cli, speakers):

@@ -8,8 +8,11 @@ from helpers import snr
 from torch.nn import functional
 
 import timbrel
+from timbrel.models.pqmf import at_rates
 from timbrel.models.upsampling import UpsamplingGenerator, UpsamplingSettings
 from timbrel.training.checkpoints.weights import starting_weights
+from timbrel.training.tasks.synthesis import waveforms
+from timbrel.training.tasks.vocoding.waveform import fit_lower_heads
 
 MEL = {"num_mels": 80, "n_fft": 1024, "win_size": 1024, "hop_size": 256, "sampling_rate": 22050}
 MEL |= {"fmin": 0, "fmax": 8000, "upsample_initial_channel": 32}
@@ -90,6 +93,22 @@ def test_checkpoint_warm_starts_avocodo(mel, tmp_path, zipped):
     avocodo.load_state_dict(starting_weights(str(tmp_path / "g_01"), avocodo))
     made = avocodo(torch.from_numpy(mel.T)[None])["samples"]
     assert snr(made.detach().numpy().ravel(), expected) > 80
+
+
+def test_fitted_lower_heads_follow_the_full_rate_and_leave_it_alone(mel):
+    torch.manual_seed(0)
+    avocodo = UpsamplingGenerator(UpsamplingSettings(kind="avocodo", width=64), 80)
+    frames = torch.from_numpy(mel.T)[None]
+
+    def fits():
+        made = [each.detach() for each in waveforms(avocodo(frames))]
+        pairs = zip(made[1:], at_rates(made[0], 3)[1:], strict=True)
+        return made[0], [snr(ours.numpy(), wanted.numpy()) for ours, wanted in pairs]
+
+    full, before = fits()
+    fit_lower_heads(avocodo, frames)
+    again, after = fits()
+    assert torch.equal(full, again) and max(before) < 0 and min(after) > 15
 
 
 class NotATensor:

@@ -26,7 +26,9 @@ def test_standalone_graph_gives_the_vocoders_samples_at_any_length(cli, phrase):
 def test_modules_give_what_the_library_does(vocoder, phrase, preset):
     mel = modules.MelSpectrogram(preset)(torch.from_numpy(at_rate(phrase, 24000).samples)[None])
     np.testing.assert_allclose(mel[0], timbrel.mel(phrase, preset).values, atol=0.02)
-    (samples,) = modules.Generator.from_model("vocoder", preset, steps=5)(mel).detach().numpy()
+    (samples,) = (
+        modules.Generator.from_model("vocoder", preset, steps=vocoder.steps)(mel).detach().numpy()
+    )
     assert snr(samples, vocoder(timbrel.Mel(mel, preset)).samples) > 35
 
 

@@ -16,9 +16,9 @@ from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.runtime.restoration import remaster
 
 FLOORS = {
-    "vocoder": {"pesq": 4.2, "stoi": 0.99},
+    "vocoder": {"pesq": 4.0, "stoi": 0.99},
     "restorer": {
-        "pesq": 2.4,
+        "pesq": 2.28,
         "stoi": 0.96,
         "source": 0.91,
         "mos": 4.45,

@@ -56,6 +56,7 @@ def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path
     [
         ("restorer", "log"),
         ("vocoder", "pitch"),
+        ("vocoder-distil", "controls"),
         ("lightvoc-paper", "mel"),
         ("avocodo-v2-paper", "mel"),
     ],
@@ -245,10 +246,11 @@ def test_a_run_as_init_hands_on_its_discriminator(corpus, tmp_path):
     torch.testing.assert_close(second.discriminator.module.state_dict(), taught.module.state_dict())
 
 
-def test_fine_tuning_takes_the_size_of_the_restorer_that_it_starts_from(corpus, tmp_path):
-    small = load_recipe(tiny("restorer", tmp_path))
+@pytest.mark.parametrize("name", ["restorer", "vocoder"])
+def test_fine_tuning_takes_the_size_of_the_model_that_it_starts_from(corpus, tmp_path, name):
+    small = load_recipe(tiny(name, tmp_path))
     train(small, [corpus], tmp_path / "first", budget=Budget(1), hardware=CPU)
-    recipe = load_recipe("restorer-finetune").model_copy(update={"data": small.data})
+    recipe = load_recipe(f"{name}-finetune").model_copy(update={"data": small.data})
     for steps, init in ((1, str(tmp_path / "first")), (2, None)):
         trainer = train(recipe, [corpus], tmp_path / "second", init=init, budget=Budget(steps))
         assert (trainer.step, trainer.recipe.network) == (steps, small.network)

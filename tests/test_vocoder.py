@@ -91,7 +91,8 @@ def test_shifted_voice_keeps_its_harmonics(vocoder, speech, target_hz):
 @pytest.mark.parametrize(
     ("seed", "most", "quality", "preset", "bound_s"),
     [
-        (0, 2, "fast", "hifigan", 0.2),
+        (0, 2, "fast", "hifigan", 0.1),
+        (4, 3, "fast", "vocos", 0.1),
         (1, 9, "balanced", "vocos", 0.3),
         (2, 150, "balanced", "bigvgan", 0.3),
         (3, 40, "balanced", "hifigan", 0.3),

@@ -10,12 +10,13 @@ CONFORMER = (
     "network.conformer = {blocks = 1, width = 32, heads = 2, feed_forward = 32, dropout = 0.1}"
 )
 TINY = {
-    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48}}
+    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48, dry = false}}
         adversarial.discriminators = [{{kind = "mel-patch", channels = 4}}]
         adversarial.start = 0""",
     "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
         adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]
         adversarial.start = 0""",
+    "vocoder-distil": f"network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}",
     "lightvoc-paper": f"""{CONFORMER}\ndata.batch = 2\noptimiser.lr = 3e-3
         adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]""",
     "avocodo-v2-paper": """network = {width = 32, block_kernels = [3], block_dilations = [[1]]}

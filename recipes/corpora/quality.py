@@ -9,6 +9,7 @@ from timbrel.training.data.corpus import RATE
 
 
 def mos(samples: np.ndarray) -> float:
-    """Of the first 7 s."""
+    """Of as much as the model hears at once."""
+    opening = samples[: round(distill_mos.WINDOW_S * RATE)]
     with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported()):
-        return distill_mos.mos(resample(samples[: 7 * RATE], RATE, perceptual.RATE))
+        return distill_mos.mos(resample(opening, RATE, perceptual.RATE))

@@ -23,6 +23,7 @@ EARLIER_VOCODERS = SHIPPED / "earlier"  # a folder for each, since users' models
 SPEECH = SHIPPED / "speech"  # synthetic recordings of the named voices
 ALIGNER = "aligner.onnx"  # Cotatron's second graph
 ATTENTION = "attention.onnx"  # one step of a Tacotron aligner, which ALIGNER then only begins
+VOICE = "voice.onnx"  # what a live converter's STREAM needs to know of the reference
 STREAM = "stream.onnx"  # the same network as GRAPH, carrying its state from block to block
 
 type Job = Literal["vocoder", "restorer", "converter", "classifier", "listener"]

@@ -9,14 +9,31 @@ from timbrel.audio.source import Source
 from timbrel.dsp.channel import active_rms
 
 
+def _covariance(block: np.ndarray) -> np.ndarray:
+    centred = block - block.mean(axis=1, keepdims=True, dtype=np.float64)
+    return centred @ centred.T
+
+
 def mixing_weights(source: Source) -> np.ndarray:
     """(channels,) weights of a mean that leaves out dead channels and flips inverted ones."""
     if source.channels == 1:
         return np.ones(1, np.float32)
+    nothing = np.zeros((source.channels, source.channels))
+    return _weights(sum(map(_covariance, source.blocks()), nothing))
+
+
+def mixed_live(source: Source) -> Iterator[np.ndarray]:
+    """That mean as (samples,) blocks, by what is known of the channels so far."""
     covariance = np.zeros((source.channels, source.channels))
+    weights = _weights(covariance)
     for block in source.blocks():
-        centred = block - block.mean(axis=1, keepdims=True, dtype=np.float64)
-        covariance += centred @ centred.T
+        covariance += _covariance(block)
+        latest = _weights(covariance)
+        weights = -latest if latest @ weights < 0 else latest  # the polarity stays
+        yield weights @ block
+
+
+def _weights(covariance: np.ndarray) -> np.ndarray:
     power = covariance.diagonal()
     loudest = power.argmax()
     alive = power >= 1e-3 * power[loudest]

@@ -22,6 +22,7 @@ from timbrel.audio.source import Details
 from timbrel.dsp.limiter import limited
 
 LONGEST_HEADER, LONGEST_TRAILER = 1 << 20, 1 << 14
+SHORTER_PACKETS = 16  # FFmpeg waits for 0.1 s of raw samples, so it is told of a lower rate
 _PROBE_LITTLE = {"probesize": "2048", "max_probe_packets": "1", "analyzeduration": "1"}
 
 
@@ -81,13 +82,15 @@ def _read_header(pipe: BufferedIOBase) -> tuple[bytes, int | None]:
 def read_pipe(pipe: BufferedIOBase, salvage: bool, track: int = 1) -> Iterator[Live]:
     header, size = _read_header(pipe)
     incoming, kind, options, details = _Incoming(header, pipe), None, dict(_PROBE_LITTLE), None
+    rate = 0  # of raw samples
     if size is not None:  # FFmpeg's WAV reader would wait for 64 KiB, so the samples go in raw
         with open_media(BytesIO(header)) as (container, stream):
             if (codec := stream.codec_context.name).startswith("pcm_"):
                 incoming, kind = _Incoming(b"", pipe, size or None), codec[4:]
                 details = read_details(container, stream)
+                rate = stream.codec_context.rate
                 options |= {
-                    "sample_rate": str(stream.codec_context.rate),
+                    "sample_rate": str(-(-rate // SHORTER_PACKETS)),
                     "ch_layout": f"{stream.codec_context.channels}C",
                 }
 
@@ -100,6 +103,8 @@ def read_pipe(pipe: BufferedIOBase, salvage: bool, track: int = 1) -> Iterator[L
 
     try:
         with open_media(incoming, track, kind, **options) as (container, stream):
+            if rate:
+                stream.codec_context.sample_rate = rate
             reading = Reading(stream, salvage)
             yield Live(reading, details or read_details(container, stream), pieces())
     finally:

@@ -44,6 +44,9 @@ def convert(
     keep_pitch: Annotated[
         bool, Option("--keep-pitch", help="Do not move the pitch to the voice's range.")
     ] = False,
+    live: Annotated[
+        bool, Option("--live", help="Convert speech as it comes, as from a microphone.")
+    ] = False,
     rate: o.Rate = None,
     loudness: o.Loudness = None,
     true_peak: o.TruePeak = None,
@@ -75,6 +78,7 @@ def convert(
         pitch=pitch,
         keep_pitch=keep_pitch,
         rate=rate,
+        live=live,
         finish=Finish(loudness, true_peak, level),
         bits=bits and bits.lower(),
         recogniser=recogniser,

@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 
 type Array = Any  # a numpy array or a torch tensor
+FEW_PRODUCTS = 700_000
 
 
 def library(array: Array) -> Any:
     """The module, numpy or torch, that `array` comes from."""
-    return sys.modules[type(array).__module__.partition(".")[0]]
+    return np if isinstance(array, (np.ndarray, np.generic)) else sys.modules["torch"]
 
 
 def like(constant: np.ndarray, array: Array) -> Array:
     """`constant` in the library and on the device of `array`."""
-    return library(array).asarray(constant, device=array.device)
+    xp = library(array)
+    return constant if xp is np else xp.asarray(constant, device=array.device)
 
 
 def complex_of(real: Array, imaginary: Array) -> Array:
@@ -36,6 +38,15 @@ def pad(array: Array, before: int, after: int) -> Array:
     return xp.concat([ends[0], array, ends[1]], axis=-1)
 
 
+def windows(samples: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
+    """A view of (..., samples) as (..., windows, size)."""
+    *outer, step = samples.strides
+    shape = (*samples.shape[:-1], max(0, (samples.shape[-1] - size) // hop + 1), size)
+    return np.lib.stride_tricks.as_strided(
+        samples, shape, (*outer, hop * step, step), writeable=False
+    )
+
+
 class Banded:
     """A matrix whose weight lies near its diagonal. Products skip most of the zeros."""
 
@@ -45,10 +56,11 @@ class Banded:
             used = np.flatnonzero(columns.any(axis=1))
             rows = slice(used[0], used[-1] + 1)
             self._blocks.append((rows, np.ascontiguousarray(columns[rows])))
-        self._whole = matrix
+        self._whole = np.ascontiguousarray(matrix)
 
     def __call__(self, x: Array) -> Array:
         """x @ matrix."""
-        if not isinstance(x, np.ndarray):  # slices cost autograd more than the zeros do
+        # In autograd, or for a few frames, slices cost more than the zeros do.
+        if not isinstance(x, np.ndarray) or x.size * self._whole.shape[1] < FEW_PRODUCTS:
             return x @ like(self._whole, x)
         return np.concat([x[..., rows] @ block for rows, block in self._blocks], axis=-1)

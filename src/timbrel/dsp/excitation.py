@@ -82,7 +82,7 @@ def draft(
     """
     xp, to_bins, subframes = library(pitch), _to_bins(spec), _subframes(spec)
     size, later = spec.size // subframes, spec.hop - spec.hop // subframes
-    pulse, turn, noise = xp.moveaxis(controls[..., :subframes, :], -3, 0)
+    pulse, turn, noise = (controls[..., part, :subframes, :] for part in range(len(CONTROLS)))
     shape = (*pitch.shape[:-1], -1, BANDS)
     pulse, noise = xp.exp(pulse), to_bins(xp.exp(noise).reshape(shape))
     filters = (to_bins((pulse * part(turn)).reshape(shape)) for part in (xp.cos, xp.sin))

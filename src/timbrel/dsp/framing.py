@@ -52,11 +52,6 @@ def reflected(blocks: Iterable[np.ndarray], spec: MelSpec) -> Iterator[np.ndarra
         yield np.pad(held, (before, max(spec.end_pad, size - before - len(held))), "reflect")
 
 
-def windows(samples: np.ndarray, size: int, hop: int = 1) -> np.ndarray:
-    """A view of (..., samples) as (..., windows, size)."""
-    return np.lib.stride_tricks.sliding_window_view(samples, size, -1)[..., ::hop, :]
-
-
 def fade_from(overhang: np.ndarray, samples: np.ndarray) -> None:
     """In place, make (channels, samples) start as the last section's `overhang` goes on."""
     opening = samples[:, : overhang.shape[1]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 
 NEAR, RANGE_DB = 7, 22  # a frame is a pause if it is this far under the loudest of those near it
 # The evidence for a new level, in nats, by the frames since the last speech.

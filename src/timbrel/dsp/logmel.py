@@ -78,10 +78,17 @@ def _scaled(logs: Array, spec: MelSpec) -> Array:
     return (values - mean) / deviation
 
 
+@cache
+def _unscaling(spec: MelSpec) -> tuple[np.ndarray, np.ndarray]:
+    per_unit = spec.nepers_per_unit / spec.gain
+    slope, intercept = np.multiply(spec.deviation, per_unit), np.subtract(spec.mean, spec.offset)
+    return np.array(slope, "f4"), np.array(intercept * per_unit, "f4")
+
+
 def natural_logs(mel: Array, spec: MelSpec) -> Array:
     """(..., bands) of a convention's values -> those of its bands, before any scaling."""
-    mean, deviation = (like(np.array(each, "f4"), mel) for each in (spec.mean, spec.deviation))
-    return (mel * deviation + (mean - spec.offset)) * (spec.nepers_per_unit / spec.gain)
+    slope, intercept = _unscaling(spec)
+    return mel * like(slope, mel) + like(intercept, mel)
 
 
 @cache
@@ -111,7 +118,7 @@ def heard_rate(spec: MelSpec) -> float:
 
     At the rate that gives it HOP samples a frame, the mel is only that of a faster or slower voice.
     """
-    return float(np.clip(spec.rate * HOP / spec.hop, *HEARD_RATES))
+    return min(max(spec.rate * HOP / spec.hop, HEARD_RATES[0]), HEARD_RATES[1])
 
 
 @cache
@@ -126,10 +133,15 @@ def _regrid(log_mel: Array, source: MelSpec, target: MelSpec) -> Array:
     return log_mel if matrix is None else log_mel @ like(matrix, log_mel)
 
 
+@cache
+def _bass_slope(spec: MelSpec) -> np.ndarray:
+    under = NATIVE.edges_hz()[1:-1] * heard_rate(spec) / NATIVE.rate
+    return BASS_SLOPE * np.log(under / spec.edges_hz()[1]).clip(max=0).astype("f4")
+
+
 def _with_quiet_bass(native: Array, spec: MelSpec) -> Array:
     """Under a convention's first band, a level mel would pass for a voice an octave lower."""
-    xp, under = library(native), NATIVE.edges_hz()[1:-1] * heard_rate(spec) / NATIVE.rate
-    slope = like(BASS_SLOPE * np.log(under / spec.edges_hz()[1]).clip(max=0).astype("f4"), native)
+    xp, slope = library(native), like(_bass_slope(spec), native)
     floor = xp.amax(native[..., :20], axis=-1, keepdims=True) - BASS_DEPTH
     return xp.maximum(native + slope, xp.minimum(native, floor))
 

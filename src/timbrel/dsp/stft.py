@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from timbrel.dsp.arrays import Array, library, like
+from timbrel.dsp.arrays import Array, library, like, windows
 from timbrel.dsp.melspec import FFT
 
 OVERLAP = 4
@@ -26,7 +26,7 @@ def _windows(size: int) -> tuple[np.ndarray, np.ndarray]:
 def transform(samples: Array, window: np.ndarray, hop: int) -> Array:
     """The orthonormal FFT of each windowed frame: (..., samples) -> (..., frames, bins)."""
     if isinstance(samples, np.ndarray):
-        frames = np.lib.stride_tricks.sliding_window_view(samples, len(window), -1)[..., ::hop, :]
+        frames = windows(samples, len(window), hop)
     else:
         frames = samples.unfold(-1, len(window), hop)
     return library(samples).fft.rfft(frames * like(window, samples), norm="ortho")
@@ -46,11 +46,11 @@ def istft(spectrum: Array) -> Array:
     frames = xp.fft.irfft(spectrum, norm="ortho")
     *batch, count, size = frames.shape
     frames *= like(_windows(size)[1], frames)
-    quarters = xp.moveaxis(frames.reshape(*batch, count, OVERLAP, -1), -2, 0)
+    quarters = frames.reshape(*batch, count, OVERLAP, -1)
     shape = (*batch, count + OVERLAP - 1, size // OVERLAP)
     hops = xp.zeros(shape, dtype=frames.dtype, device=frames.device)
-    for shift, quarter in enumerate(quarters):
-        hops[..., shift : shift + count, :] += quarter
+    for shift in range(OVERLAP):
+        hops[..., shift : shift + count, :] += quarters[..., shift, :]
     return hops.reshape(*batch, -1)
 
 

@@ -7,6 +7,9 @@ import distillmos
 import numpy as np
 import torch
 
+# It pads shorter audio with silence, and then marks down speech that was cut short in a word.
+WINDOW_S = 7.68
+
 
 @cache
 def _model() -> torch.nn.Module:

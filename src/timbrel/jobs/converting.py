@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from timbrel.bundle import open_bundle
+from timbrel.errors import TimbrelError
 from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job, absolute, noting_mono, planes
-from timbrel.runtime.conversion.converter import NOTICE, Converter
+from timbrel.runtime.conversion.converter import NOTICE, Converter, live_model
 from timbrel.text.transcripts import text_beside
 
 
@@ -21,6 +23,7 @@ class Convert(Job):
     keep_pitch: bool = False
     recogniser: str | None = None
     rate: int | None = None
+    live: bool = False
     begun: int = field(default_factory=time.time_ns)  # a worker outlives a job, and files change
 
     def _converter(self) -> Converter:
@@ -53,11 +56,19 @@ class Convert(Job):
         converter.check_text(self.text)
         voice = [zlib.crc32(each.tobytes()) for each in converter.voice.values()]
         options = self.text, self.pitch, self.keep_pitch, self.recogniser, self.rate
-        models = converter.bundle, converter.vocoder.bundle
+        models = [converter.bundle, converter.vocoder.bundle]
+        models += [live_model(converter.bundle), open_bundle("vocoder")] if self.live else []
         return [each.manifest.checksums for each in models], voice, options
 
     def run(self, io: JobIO) -> None:
-        with io.audio() as source:
-            converter = self._converter()
-            converted = planes(converter.blocks(noting_mono(source, io), self.text))
-            io.send_audio(converted, converter.rate, 1, replace(source.details, layout=None))
+        converter = self._converter()
+        if self.live and io.source == io.output == PIPE and not io.live:
+            raise TimbrelError("--live cannot wait for the end, which the finishing options need")
+        with io.audio(once=self.live) as source:
+            noting_mono(source, io)
+            if self.live:
+                stream = converter.stream(source.rate)
+                converted, rate = stream.blocks(source), stream.rate
+            else:
+                converted, rate = converter.blocks(source, self.text), converter.rate
+            io.send_audio(planes(converted), rate, 1, replace(source.details, layout=None))

@@ -69,7 +69,7 @@ def execute(
         io = JobIO(item.source, item.output, item.suffix, stamp, job.salvage, on_progress)
         io.track, io.finish, io.bits = job.track, job.finish, job.bits
         io.overwrite, io.extras = overwrite or resuming, extras
-        with serial_blas():
+        with serial_blas:
             job.run(io)
     except (TimbrelError, OSError) as error:
         return Result(item, "failed", (explain(error),))

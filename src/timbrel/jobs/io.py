@@ -30,7 +30,7 @@ from timbrel.runtime.diagnostics.diagnosis import Diagnosis
 from timbrel.runtime.finishing import levelled
 
 PIPE = Path("-")
-LIVE_BLOCK_S = 0.05
+LIVE_BLOCK_S = 0.01
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Making sure that an array is a log-mel in the convention claimed, so it never gives noise."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -47,22 +48,33 @@ def as_log_mel(values: ArrayLike, spec: MelSpec) -> np.ndarray:
     return array.astype(np.float32, copy=False)
 
 
+@lru_cache
+def _widths(spec: MelSpec) -> np.ndarray:
+    """(bands,), in bins."""
+    return np.gradient(spec.centre_bins())
+
+
 def _is_possible(values: np.ndarray, spec: MelSpec) -> bool:
     """Whether audio could give these (bands, frames) under `spec`."""
-    low, high, logs = values.min(), values.max(), natural_logs(values.T, spec)
+    logs = natural_logs(values.T, spec)
     with np.errstate(over="ignore"):
-        powers = np.exp(2 * from_preset(values.T, spec)) @ np.gradient(spec.centre_bins())
-    too_loud = powers.max() * 16 / 3 > (LOUDEST_RMS * spec.size) ** 2
-    # As in a linear or a 0-to-1 mel. A few loud frames can be so, and so can a loud noise.
+        powers = np.exp(2 * from_preset(values.T, spec)) @ _widths(spec)
+    if powers.max() * 16 / 3 > (LOUDEST_RMS * spec.size) ** 2 or logs.min() < QUIETEST:
+        return False
+    return len(logs) < 20 or _is_log_scaled(values, logs, spec)  # a few frames can look like any
+
+
+def _is_log_scaled(values: np.ndarray, logs: np.ndarray, spec: MelSpec) -> bool:
+    low, high = values.min(), values.max()
+    # As in a linear or a 0-to-1 mel. A loud noise can be so too.
     positive = 0 <= 100 * low < high and (logs.min() >= 0 or high <= 1)
-    never_negative = positive and values.mean() < 0.65 * high and len(logs) >= 20
+    never_negative = positive and values.mean() < 0.65 * high
     floor = np.log(spec.floor)
     if spec.limit:
         floor = max(floor, (-spec.limit - spec.offset) * spec.nepers_per_unit / spec.gain)
     # Natural logs that differ only in their floor are as good as one another.
-    stretched = spec.gain != spec.nepers_per_unit and len(logs) >= 20
-    too_deep = stretched and np.mean(logs < floor - 3) > 0.15
-    return not (too_loud or never_negative or too_deep or logs.min() < QUIETEST)
+    too_deep = spec.gain != spec.nepers_per_unit and np.mean(logs < floor - 3) > 0.15
+    return not (never_negative or too_deep)
 
 
 def _is_too_flat(values: np.ndarray, voiced: Combed, spec: MelSpec) -> bool:

@@ -23,10 +23,11 @@ class Cache:
         self._ahead = context.ahead // context.stride
         self._next = [torch.ones(1, 1)]
 
-    def extend(self, x: Tensor, padding: Tensor, axis: int) -> Tensor:
+    def extend(self, x: Tensor, padding: Tensor, axis: int, zeros: bool) -> Tensor:
+        """`zeros` says that `padding` is what the first state holds anyway."""
         if self._state is not None:
-            kept = self._state[:, self._used : self._used + padding.numel()]
-            padding = torch.where(self._state[0, 0] > 0, kept.reshape(padding.shape), padding)
+            kept = self._state[:, self._used : self._used + padding.numel()].reshape(padding.shape)
+            padding = kept if zeros else torch.where(self._state[0, 0] > 0, kept, padding)
             self._used += padding.numel()
         x, count = torch.cat([padding, x], axis), padding.shape[axis]
         self._next.append(x.narrow(axis, -self._ahead - count, count).reshape(1, -1))
@@ -57,7 +58,7 @@ def with_left_context(x: Tensor, count: int, axis: int = 1, repeat: bool = False
     shape = [count if each == axis else size for each, size in enumerate(x.shape)]
     padding = x.narrow(axis, 0, 1).expand(shape) if repeat else x.new_zeros(shape)
     cache = _cache.get() if streaming() else None
-    return cache.extend(x, padding, axis) if cache else torch.cat([padding, x], axis)
+    return cache.extend(x, padding, axis, not repeat) if cache else torch.cat([padding, x], axis)
 
 
 class ImageConv(nn.Conv2d):

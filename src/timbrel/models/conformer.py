@@ -45,7 +45,8 @@ class TimeConv(nn.Conv2d):
         self.behind, self.ahead = kernel - 1 - ahead, ahead
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.pad(with_left_context(x, self.behind), (0, 0, 0, self.ahead))
+        x = with_left_context(x, self.behind)
+        x = functional.pad(x, (0, 0, 0, self.ahead)) if self.ahead else x
         image = x[:, None].permute(0, 3, 1, 2)  # channels last
         return super().forward(image).permute(0, 2, 3, 1)[:, 0]
 
@@ -72,14 +73,13 @@ class WindowedAttention(nn.Module):
         """(batch, steps, width) -> the same. Except in a stream, `window` must divide steps."""
         batch, steps, width = x.shape
         chunk = steps if streaming() else self.window
-        query, own = (
-            self.project_in(x).reshape(batch, -1, chunk, 3 * width).split([width, 2 * width], 3)
-        )
+        projected = self.project_in(x).reshape(batch, -1, chunk, 3 * width)
+        query, own = projected[..., :width], projected[..., width:]
         if streaming():
             seen = with_left_context(own, self.window, axis=2)
         else:
             seen = torch.cat([with_left_context(own, 1)[:, :-1], own], dim=2)
-        key, value = seen.split([width, width], dim=3)
+        key, value = seen[..., :width], seen[..., width:]
         query, key, value = (
             part.reshape(-1, part.shape[2], self.heads, width // self.heads).transpose(1, 2)
             for part in (query, key, value)

@@ -12,6 +12,7 @@ from timbrel.models.cotatron.network import Cotatron
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import ExcitedLightVoc, LightVocSettings, PolarLightVoc
 from timbrel.models.listener import Listener, ListenerSettings
+from timbrel.models.live_vc import LiveSettings, LiveVC
 from timbrel.models.network import Network
 from timbrel.models.remaster_paper import SelfRemaster, UNetSettings
 from timbrel.models.selfremaster import Analysis, AnalysisSettings
@@ -24,6 +25,7 @@ NetworkSettings = Annotated[
     | CotatronSettings
     | LightVocSettings
     | ListenerSettings
+    | LiveSettings
     | UNetSettings
     | UpsamplingSettings,
     Field(discriminator="kind"),
@@ -51,6 +53,8 @@ def build_network(settings: NetworkSettings, spec: MelSpec) -> Network:
             return PolarLightVoc(settings, spec.bands)
         case ListenerSettings():
             return Listener(settings)
+        case LiveSettings():
+            return LiveVC(settings)
         case UNetSettings():
             return SelfRemaster(settings, spec)
     return UpsamplingGenerator(settings, spec.bands)

@@ -89,26 +89,26 @@ class ExcitedLightVoc(Network):
         change = (log_mel - with_left_context(log_mel, 1, repeat=True)[:, :-1]).clamp(-5, 5)
         local = with_left_context(torch.cat([_paired(shape), _paired(change)], 3), 1)
         local = functional.pad(local, (0, 0, 0, 0, 0, 2))
-        local = cells(self.stem(image(local)))
-        local = local + self.band_bias.to(local.dtype)
-        salience = functional.linear(self.ripple_out(local.relu()).flatten(2), 0.25 * self.ripples)
+        local = _with_bias(cells(self.stem(image(local))), self.band_bias)
+        source_ripple = _each_band(self.ripple_out, local.relu()).flatten(2)
+        salience = functional.linear(source_ripple, 0.25 * self.ripples)
         x = self.conformer(self.squeeze(torch.cat([shape, change, flag, salience.float()], 2)))
         logits = self.pitch_head(x).float() + salience.float()
 
         ripple = logits.detach().softmax(2) @ self.ripples
         hints = torch.cat([self.expand(x).unflatten(2, (-1, self.HINTS)), _paired(ripple)], 3)
-        mixed = cells(self.mix(image((local + self.hints_in(hints)).relu())))
-        parts = self.head(mixed.relu() + local).float()
-        pulse, turn, noise = parts[..., 2:].transpose(2, 3).split([excitation.SUBFRAMES] * 3, dim=2)
+        mixed = cells(self.mix(image((local + _each_band(self.hints_in, hints)).relu())))
+        parts = _each_band(self.head, mixed.relu() + local).float().transpose(2, 3)
+        sharpening, pulse, turn, noise = (parts[:, :, at : at + 2] for at in range(0, 8, 2))
 
-        gain = _subframes(_paired(log_mel).mean(3)) + _bounded(pulse)
+        gain = _subframes((log_mel[..., ::2] + log_mel[..., 1::2]) / 2) + _bounded(pulse)
         noise = _bounded(2 * noise - 1)
         voiced = gain + functional.logsigmoid(-noise)
         controls = [voiced, 2 * turn, voiced + noise]
         return {
             "pitch": self._likeliest_pitch(logits.detach()),
             "controls": torch.stack(controls, dim=2),
-            "sharpening": 0.5 * _bounded(parts[..., :2]).flatten(2),
+            "sharpening": 0.5 * _bounded(sharpening.transpose(2, 3).flatten(2)),
             "pitch_logits": logits,
         }
 
@@ -117,6 +117,16 @@ class ExcitedLightVoc(Network):
         near = (self.classes - logits.argmax(2, keepdim=True)).abs() <= 4
         mean = (torch.where(near, logits, -1e4).softmax(2) * self.classes).sum(2)
         return pitch.LOWEST * 2 ** (mean / pitch.CLASSES_PER_OCTAVE)
+
+
+def _with_bias(x: Tensor, bias: Tensor) -> Tensor:
+    """(batch, frames, bands, channels). ONNX Runtime adds long rows far faster than short ones."""
+    rows = bias.expand(x.shape[2:]).flatten().to(x.dtype)
+    return (x.flatten(2) + rows).unflatten(2, x.shape[2:])
+
+
+def _each_band(layer: nn.Linear, x: Tensor) -> Tensor:
+    return _with_bias(functional.linear(x, layer.weight), layer.bias)
 
 
 def _paired(bands: Tensor) -> Tensor:

@@ -71,12 +71,16 @@ class Widener:
         return missing
 
 
+def widener_for(own_rate: int, rate: int) -> Widener | None:
+    """For a model's mono speech, if `rate` has room for any treble."""
+    return Widener(rate, 1, own_rate, 1) if rate > max(own_rate, 2 * treble.MADE_HZ[0]) else None
+
+
 def widened(blocks: Iterable[np.ndarray], own_rate: int, rate: int) -> Iterator[np.ndarray]:
     """A model's (1, samples) blocks of speech, at `rate` and with any treble that has room."""
     blocks = resampled(blocks, own_rate, rate, 1)
-    if rate <= max(own_rate, 2 * treble.MADE_HZ[0]):
+    if widener := widener_for(own_rate, rate):
+        yield from (widener.push(block, False) for block in blocks)
+        yield widener.push(np.zeros((1, 0), np.float32), True)
+    else:
         yield from blocks
-        return
-    widener = Widener(rate, 1, own_rate, 1)
-    yield from (widener.push(block, False) for block in blocks)
-    yield widener.push(np.zeros((1, 0), np.float32), True)

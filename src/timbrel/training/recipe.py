@@ -35,6 +35,7 @@ class DataSettings(Settings):
     mild: float = Field(0, ge=0, le=1)  # restorers: the share given `mild_faults` instead
     mild_faults: FaultProbabilities = FaultProbabilities()
     harsh: float = Field(0, ge=0, le=1)  # restorers: the share that runs each risk twice
+    dry: bool = False  # restorers: whether targets lose their own noise floor and room
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
     overlap: float = Field(0, ge=0, le=1)  # restorers: the share with two talkers at once
@@ -84,7 +85,7 @@ class Recipe(Settings):
     synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
     ssl_model: str = "facebook/wav2vec2-base-960h"  # by hub name or folder
     listener: str | None = None  # restorers: the folder of a listener's run
-    teacher: str = "restorer"  # the unpaired mode: a frozen restorer, by name or folder
+    teacher_model: str = "restorer"  # distillation and the unpaired mode: by name or folder
     network: NetworkSettings
     data: DataSettings
     losses: dict[str, float] = Field(min_length=1)

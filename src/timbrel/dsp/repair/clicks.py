@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 
 ORDER, FINE_ORDER = 24, 64  # of the predictors that find clicks, and that fill them in
 BLOCK_S, CELL_S = 0.04, 0.0005

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 
 FINE_HZ, COARSE_HZ = 2, 32  # the resolution under and over HIGH_HZ, where flutter smears a line
 LOWEST_HZ, HIGH_HZ = 40, 4000

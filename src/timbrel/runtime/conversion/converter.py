@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from timbrel.audio.buffer import Audio, as_audio
 from timbrel.audio.limits import check_layout
 from timbrel.audio.mono import Centred
 from timbrel.audio.source import Source
-from timbrel.bundle import open_bundle
+from timbrel.bundle import VOICE, Bundle, open_bundle
 from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.dsp.logmel import to_preset
 from timbrel.dsp.voice import with_clearer_formants
@@ -17,15 +18,23 @@ from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
 from timbrel.runtime.conversion.features import PAUSE, extract_features, features
-from timbrel.runtime.conversion.pitch import PitchRange, Transposer, voiced_octaves
+from timbrel.runtime.conversion.pitch import LiveTransposer, PitchRange, Transposer, voiced_octaves
 from timbrel.runtime.conversion.reference import Recording, reference_features
-from timbrel.runtime.conversion.refilter import refiltering, smoothed_controls
+from timbrel.runtime.conversion.refilter import (
+    drafting,
+    refiltered_controls,
+    refiltering,
+    smoothed_controls,
+)
 from timbrel.runtime.conversion.segments import frames_of, segments
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Frames
 from timbrel.runtime.engine.workers import Device, serial_blas
 from timbrel.runtime.vocoding.vocoder import Rendering, Vocoder
 from timbrel.runtime.widener import widened
+
+if TYPE_CHECKING:
+    from timbrel.runtime.conversion.live import ConverterStream
 
 NOTICE = "Voice converted"
 MOST_SEMITONES = 24
@@ -61,7 +70,9 @@ class Converter:
         if (pitch or keep_pitch) and not network["source_filter"]:
             raise TimbrelError(f"the model {self.bundle.name!r} has no control of pitch")
         self._spec, self._semitones = self.bundle.convention(), pitch
-        self.rate = self._spec.rate if rate is None else check_layout(rate, 1)
+        self._device = device
+        self._rate = None if rate is None else check_layout(rate, 1)
+        self.rate = self._rate or self._spec.rate
         self._session = Session(self.bundle, device=device)
         self.vocoder = Vocoder(self.bundle.vocoder().folder, threads=threads, device=device)
         self._analyser = self.vocoder.session.run_frames if network["source_filter"] else None
@@ -88,6 +99,17 @@ class Converter:
         if text is not None and not self.reads_text:
             raise TimbrelError("this model takes no text; only Cotatron does")
 
+    def stream(self, rate: int) -> "ConverterStream":
+        """For live mono speech at `rate`. That is the output's too, unless one was asked for."""
+        from timbrel.runtime.conversion.live import ConverterStream  # slow to load
+
+        model, rate = live_model(self.bundle), check_layout(rate, 1)
+        transposer, rates = (
+            LiveTransposer(self._target, self._semitones),
+            (rate, self._rate or rate),
+        )
+        return ConverterStream(model, self.voice["reference"], transposer, rates, self._device)
+
     def blocks(self, source: Source, text: str | None = None) -> Iterator[np.ndarray]:
         """Yield the converted speech as (samples,) blocks, at `rate`."""
         self.check_text(text)
@@ -99,7 +121,7 @@ class Converter:
         header, render = Header(convention=self._spec), self._renderer()
         transposer = Transposer(self._target, self._semitones)
         for segment, level, last in segments(frames_of(Centred(source), header)):
-            with serial_blas():
+            with serial_blas:
                 analysis = extract_features(segment["log_mel"], self._analyser)
                 inputs = {"features": features(analysis, level), **self.voice}
                 if cursor:
@@ -121,7 +143,9 @@ class Converter:
 
     def _renderer(self) -> Callable[[Frames, int | None], np.ndarray]:
         if self._analyser:
-            return Rendering(Chain(*refiltering(self.vocoder.workers)), self._spec).advance
+            workers = self.vocoder.workers
+            stages = refiltered_controls, *drafting(workers), *refiltering(workers)
+            return Rendering(Chain(*stages), self._spec).advance
         stream = self.vocoder.bulk_stream(self._spec)
         return lambda pred, total: stream.advance(to_preset(pred["target"], self._spec), total)
 
@@ -130,6 +154,18 @@ class Converter:
         audio = as_audio(audio)
         details = replace(audio.details, layout=None).noting(f"{NOTICE} by Timbrel")
         return Audio.of_blocks(self.blocks(audio, text), self.rate, details)
+
+
+def live_model(bundle: Bundle) -> Bundle:
+    """The model itself, or for the shipped converter the one that has learnt from it."""
+    if VOICE in bundle.manifest.checksums:
+        return bundle
+    if bundle.checksum == open_bundle("converter").checksum:
+        return open_bundle("converter-live")
+    raise TimbrelError(
+        f"the model {bundle.name!r} cannot work live; the shipped converter can, and so can a "
+        "model from the recipe converter-live"
+    )
 
 
 def _as_heard(pred: np.ndarray, source: np.ndarray, doubt: np.ndarray) -> np.ndarray:

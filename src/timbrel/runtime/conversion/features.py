@@ -32,11 +32,15 @@ def extract_features(log_mel: np.ndarray, vocoder: Stage | None) -> Frames:
 
     A vocoder's network takes the harmonics out, and adds `pitch`, `voicing` and `controls`.
     """
-    analysis = {"envelope": log_mel, "level": frame_levels(log_mel).astype(np.float32)}
     if vocoder is None:
-        return analysis
-    found = vocoder({"features": common_input(log_mel, NATIVE)})
-    return analysis | {
+        return {"envelope": log_mel, "level": frame_levels(log_mel).astype(np.float32)}
+    return parted(log_mel, vocoder({"features": common_input(log_mel, NATIVE)}))
+
+
+def parted(log_mel: np.ndarray, found: Frames) -> Frames:
+    """The same, given what the vocoder's network `found` in the mel."""
+    return {
+        "level": frame_levels(log_mel).astype(np.float32),
         "envelope": without_harmonics(log_mel, found["pitch"]),
         "pitch": found["pitch"],
         "voicing": _voicing(found),
@@ -44,9 +48,13 @@ def extract_features(log_mel: np.ndarray, vocoder: Stage | None) -> Frames:
     }
 
 
-def features(analysis: Frames, level: float) -> np.ndarray:
-    """A converter's input: the envelope of speech at `level`, then any pitch and voicing."""
-    envelope = np.logaddexp(analysis["envelope"] - (level - NOMINAL), FLOOR)
+def features(analysis: Frames, level: float | np.ndarray) -> np.ndarray:
+    """A converter's input: the envelope of speech at `level`, then any pitch and voicing.
+
+    `level` is one for all the frames, or (frames,).
+    """
+    gain = np.asarray(NOMINAL - level, np.float32).reshape(-1, 1)
+    envelope = np.logaddexp(analysis["envelope"] + gain, FLOOR)
     if "pitch" not in analysis:
         return envelope.astype(np.float32)
     voicing = analysis["voicing"] * (analysis["level"] > level - PAUSE)

@@ -1,11 +1,12 @@
 """Moving a pitch contour into another voice's range. Pitches here are in octaves above 1 Hz."""
 
+from collections import deque
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 from timbrel.dsp.logmel import NATIVE
 from timbrel.runtime.conversion.features import MIDDLE_PITCH
 
@@ -14,6 +15,7 @@ LOWEST, HIGHEST = np.log2([45, 1000])
 CLEAR = 0.8  # the voicing of a frame whose pitch counts
 GAP = 14  # frames with no clear pitch, after which someone else may speak
 LEAST_TURN = 45  # voiced frames that show a new speaker
+ONSET = 20  # those after which a live phrase keeps its shift
 APART, APART_IN_SONG = 7 / 12, 15 / 12  # between the middles of two people, at the least
 NOTE, NOTE_RANGE = 19, 0.9 / 12  # the frames for which a note is held, and within what range
 SUNG = 0.12  # the share of the voiced frames of a song that start such a stretch
@@ -78,13 +80,15 @@ class Transposer:
     def __call__(self, pitch: np.ndarray, features: np.ndarray) -> np.ndarray:
         """(frames,) in cycles per sample -> the same."""
         octaves, voiced = np.log2(pitch * NATIVE.rate), features[:, -1] > CLEAR
-        if self._target and voiced.any():
+        if self._target:
             octaves += np.round(12 * (self._target.middle - self._middles(octaves, voiced))) / 12
         return (2 ** (octaves + self._shift).clip(LOWEST, HIGHEST) / NATIVE.rate).astype("f4")
 
     def _middles(self, octaves: np.ndarray, voiced: np.ndarray) -> np.ndarray:
         """(frames,): the middle of the range of whoever speaks."""
-        self._sung = held_share(octaves, voiced) > SUNG / (3 if self._sung else 1)
+        if not voiced.any():
+            return np.full(len(octaves), self._target.middle if self._target else 0)
+        self._note_singing(octaves, voiced)
         settled, turns = [each for each in self._speakers if each.settled], []
         for phrase in sorted(_phrases(voiced), key=lambda each: -voiced[each].sum()):
             heard = octaves[phrase][voiced[phrase]]
@@ -96,6 +100,9 @@ class Transposer:
             middles[phrase] = speaker.middle
         return middles
 
+    def _note_singing(self, octaves: np.ndarray, voiced: np.ndarray) -> None:
+        self._sung = held_share(octaves, voiced) > SUNG / (3 if self._sung else 1)
+
     def _speaker_of(self, octaves: np.ndarray) -> _Speaker:
         distances = abs(np.array([each.middle for each in self._speakers]) - np.median(octaves))
         apart = APART_IN_SONG if self._sung else APART
@@ -103,3 +110,33 @@ class Transposer:
             return self._speakers[distances.argmin()]
         self._speakers.append(_Speaker())
         return self._speakers[-1]
+
+
+class LiveTransposer(Transposer):
+    """It cannot hear a phrase out first, so it goes by the phrase's onset and the earlier ones."""
+
+    def __init__(self, target: PitchRange | None, semitones: float) -> None:
+        super().__init__(target, semitones)
+        self._phrase: deque[float] = deque(maxlen=SETTLED)
+        self._quiet, self._middle = 0, target.middle if target else 0.0
+
+    def _middles(self, octaves: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+        return np.array(list(map(self._follow, octaves.tolist(), voiced.tolist())))
+
+    def _follow(self, octave: float, voiced: bool) -> float:
+        self._quiet = 0 if voiced else self._quiet + 1
+        if voiced:
+            self._phrase.append(octave)
+        if self._quiet == GAP and len(self._phrase) >= ONSET:
+            self._learn(np.array(self._phrase))
+            self._phrase.clear()
+        elif voiced and len(self._phrase) <= ONSET:
+            onset = float(np.median(self._phrase))
+            middles = [each.middle for each in self._speakers] or [onset]
+            self._middle = min(middles, key=lambda middle: abs(middle - onset))
+        return self._middle
+
+    def _learn(self, octaves: np.ndarray) -> None:
+        self._note_singing(octaves, np.ones(len(octaves), bool))
+        if not (speaker := self._speaker_of(octaves)).settled:
+            speaker.hear(octaves)

@@ -26,6 +26,7 @@ type Recording = Source | PathLike
 RUN, MOST_RUNS = 128, 16  # frames taken together, and runs kept: about 22 seconds in all
 STEADY = 0.25  # nepers; the level of speech spreads by about 1, and that of a noise by 0.05
 ONE_NOTE = 0.05  # octaves; singing may be as steady as that, but its pitch spreads by more
+GLIDE = 0.02  # octaves a frame; a pitch that is found in noise jumps by more
 MARGIN = 5  # frames of a pause that are kept beside speech
 SOFT_EDGE = 16  # and those that count towards its length, since words begin and end softly
 
@@ -72,8 +73,10 @@ def _chosen(speaking: np.ndarray) -> np.ndarray:
 def _is_voiced(rows: np.ndarray, lively: bool) -> bool:
     """Whether source-filter features hold speech, whose level is `lively`, or else singing."""
     octaves = voiced_octaves(rows)
-    sung = len(octaves) > len(rows) / 2 and octaves.std() > ONE_NOTE
-    return len(octaves) >= 20 and (lively or sung)
+    if len(octaves) < 20:
+        return False
+    melodic = octaves.std() > ONE_NOTE and np.median(abs(np.diff(octaves))) < GLIDE
+    return bool(lively or (melodic and len(octaves) > len(rows) / 2))
 
 
 def reference_features(

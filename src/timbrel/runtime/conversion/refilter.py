@@ -16,10 +16,19 @@ from timbrel.runtime.vocoding.synthesis import (
 )
 
 
-def _refiltered(frames: Frames) -> Frames:
+def _drafted(frames: Frames) -> Frames:
     spectrum = draft(frames)
-    pred = without_harmonics(to_log_mel(spectrum), frames["pitch"])
-    return {"spectrum": spectrum * spreading(NATIVE)(np.exp(frames["target"] - pred))}
+    drafted = without_harmonics(to_log_mel(spectrum), frames["pitch"])
+    return {"spectrum": spectrum, "drafted": drafted}
+
+
+def _refiltered(frames: Frames) -> Frames:
+    gains = spreading(NATIVE)(np.exp(frames["target"] - frames["drafted"]))
+    return {"spectrum": frames["spectrum"] * gains}
+
+
+def _sounded(frames: Frames) -> Frames:
+    return {"samples": hops(frames["spectrum"])}
 
 
 def smoothed_controls(controls: np.ndarray, pitch: np.ndarray) -> np.ndarray:
@@ -40,7 +49,8 @@ def smoothed_controls(controls: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     return np.stack([pulses, turns, mean(noise)], axis=1, dtype=np.float32)
 
 
-def _refilter_controls(frames: Frames) -> Frames:
+def refiltered_controls(frames: Frames) -> Frames:
+    """Bring the draft near its `target` beforehand. A live stream cannot wait for this."""
     change = frames["target"] - frames["envelope"]
     gain = (change[:, ::2] + change[:, 1::2]) / 2
     controls = frames["controls"].copy()
@@ -48,16 +58,11 @@ def _refilter_controls(frames: Frames) -> Frames:
     return {"controls": controls, "pitch": frames["pitch"], "target": frames["target"]}
 
 
+def drafting(workers: Workers) -> list[Stage]:
+    """From the input's analysis, with a new `pitch`, to a `spectrum`."""
+    return [Clock(), Overlapped(_drafted, DRAFT_INPUTS, DRAFT_CONTEXT, workers)]
+
+
 def refiltering(workers: Workers) -> list[Stage]:
-    """From the input's analysis, with a new `pitch` and a `target` envelope, to `samples`."""
-    return [
-        _refilter_controls,
-        Clock(),
-        Overlapped(_refiltered, (*DRAFT_INPUTS, "target"), DRAFT_CONTEXT, workers),
-        Overlapped(
-            lambda frames: {"samples": hops(frames["spectrum"])},
-            ["spectrum"],
-            HOPS_CONTEXT,
-            workers,
-        ),
-    ]
+    """From that and a `target` envelope to `samples`."""
+    return [_refiltered, Overlapped(_sounded, ["spectrum"], HOPS_CONTEXT, workers)]

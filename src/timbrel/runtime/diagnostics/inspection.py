@@ -132,7 +132,7 @@ class _Survey:
 
 
 def diagnose(source: Source, classifier: Session) -> Diagnosis:
-    with serial_blas():
+    with serial_blas:
         channels, samples = relate_channels(source), 0
         surveys = {group: _Survey(classifier, source.rate, group) for group in channels.groups}
         for block, last in with_end(source):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 from timbrel.dsp.stft import without_dc
 from timbrel.runtime.diagnostics.steps import window_size
 

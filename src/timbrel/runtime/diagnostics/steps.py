@@ -3,7 +3,8 @@
 import numpy as np
 
 from timbrel.audio.resample import Resampler, longest_delay
-from timbrel.dsp.framing import Framer, windows
+from timbrel.dsp.arrays import windows
+from timbrel.dsp.framing import Framer
 from timbrel.dsp.level import LevelFollower, frame_levels
 from timbrel.dsp.logmel import NATIVE, TINY, averaging
 from timbrel.dsp.melspec import FFT, HOP

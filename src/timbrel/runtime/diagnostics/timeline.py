@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 from timbrel.dsp.timeline import LABELS, STEP_S
 from timbrel.runtime.diagnostics.diagnosis import Kind, Span
 

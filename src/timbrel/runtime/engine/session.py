@@ -13,6 +13,7 @@ from timbrel.runtime.engine.workers import Device, Workers, per_process
 
 onnxruntime.disable_telemetry_events()  # Windows needs this beside the variable that Timbrel sets
 
+LONG_CONTEXT, LEAST_BLOCK = 64, 512  # in frames
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
@@ -62,14 +63,21 @@ class Session:
     def stage(self, workers: Workers, live: bool) -> Stage:
         """A new stream that replaces `features` with the network's outputs.
 
-        A cache saves going over the left context again, but then workers cannot each take a block.
+        A cache saves going over the left context again, but then workers cannot each take a block,
+        and attention costs more. So files use it only where that context is long.
         """
         context = self.manifest.context
-        if STREAM in self._files and (live or workers.count == self._threads):
-            stepping = self._stepping()
-            return Stepped(stepping, np.zeros(stepping.widths["state"], "f4"), context)
+        worth_it = workers.count == self._threads and context.left_context > LONG_CONTEXT
+        if STREAM in self._files and (live or worth_it):
+            return self.stepped({})
         self._whole()  # loaded now, and not by several workers at once
-        return Overlapped(self.run_frames, ["features"], context, workers)
+        return Overlapped(self.run_frames, ["features"], context, workers, LEAST_BLOCK)
+
+    def stepped(self, given: Frames) -> Stepped:
+        """A new stream through the cache. `given` are the graph's other inputs."""
+        graph = self._stepping()
+        state = np.zeros(graph.widths["state"], "f4")
+        return Stepped(lambda inputs: graph(inputs | given), state, self.manifest.context)
 
     def run(self, inputs: Frames) -> Frames:
         """The graph's outputs for one item. Neither they nor the inputs have a batch axis."""

@@ -12,7 +12,7 @@ from timbrel.dsp.melspec import HOP
 from timbrel.runtime.engine.workers import Workers
 
 CACHE_FRAMES = 256  # about as many full spectra as fit a core's cache
-STEP_FRAMES = 256  # with more, attention within the block costs more than is saved
+STEP_FRAMES = 128  # with more, attention within the block costs more than is saved
 
 type Frames = dict[str, np.ndarray]  # arrays whose first axis is time; {} is no frames at all
 type Stage = Callable[[Frames], Frames]
@@ -58,6 +58,22 @@ class Chain(Holding):
         return frames
 
 
+class Beside(Holding):
+    """Stages that each take the same frames, so that their look-aheads do not add up."""
+
+    def __init__(self, *branches: Holding) -> None:
+        self._branches = branches
+        self.lookahead = max(each.lookahead for each in branches)
+        self._done: list[Frames] = [{} for _ in branches]
+
+    def __call__(self, frames: Frames, last: bool = False) -> Frames:
+        pairs = zip(self._done, self._branches, strict=True)
+        done = [joined([earlier, branch(frames, last)]) for earlier, branch in pairs]
+        ready = min(map(length, done))
+        self._done = [cut(each, ready) for each in done]
+        return {name: rows[:ready] for each in done for name, rows in each.items() if ready}
+
+
 class Overlapped(Holding):
     """Runs `work` on blocks with the context it needs, and trims that context from its results.
 
@@ -89,22 +105,21 @@ class Overlapped(Holding):
         ready = length(self._held) - self._done - (0 if last else self.lookahead)
         if ready <= 0:
             return {}
-        threads = self._workers.count
-        even_share = -(-ready // (self._block * threads)) * threads
-        worth_splitting = 1 + ready // (self._block // 2)
-        # The first block of a stream has no left context, so it takes that many more frames.
-        ends = np.linspace(
-            max(self._done, self.context.left_context),
-            self._done + ready,
-            min(even_share, worth_splitting) + 1,
-        )
-        edges = [self._done, *ends[1:].astype(int).tolist()]
-        results = self._workers.map(self._run, list(pairwise(edges)))
+        results = self._workers.map(self._run, self._spans(ready))
         first_needed = self._context_start(self._done + ready)
         self._held = {name: rows[first_needed:].copy() for name, rows in self._held.items()}
         self._done += ready - first_needed
         passing, self._waiting = cut(self._waiting, 0, ready), cut(self._waiting, ready)
         return passing | joined(results)
+
+    def _spans(self, ready: int) -> list[tuple[int, int]]:
+        threads, stop = self._workers.count, self._done + ready
+        even_share = -(-ready // (self._block * threads)) * threads
+        count = min(even_share, 1 + ready // (self._block // 2))
+        # The first block of a stream has no left context, so it takes that many more frames.
+        first = max(self._done, self.context.left_context)
+        ends = (first + (stop - first) * number // count for number in range(1, count + 1))
+        return list(pairwise([self._done, *ends]))
 
     def _context_start(self, frame: int) -> int:
         return (

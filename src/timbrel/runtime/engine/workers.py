@@ -3,9 +3,8 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Literal
 
@@ -39,22 +38,26 @@ class _SerialBlas:
     """Holds the BLAS to one thread while any of ours work, so that the two do not fight."""
 
     def __init__(self) -> None:
-        self._controller = ThreadpoolController().select(user_api="blas")
-        self._lock, self._users, self._limit = threading.Lock(), 0, ExitStack()
+        self._libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+        self._lock, self._users = threading.Lock(), 0
+        self._before: list[int] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def _set(self, counts: list[int]) -> None:
+        for library, count in zip(self._libraries, counts, strict=True):
+            library.set_num_threads(count)
+
+    def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._limit.enter_context(self._controller.limit(limits=1))
+                self._before = [library.num_threads for library in self._libraries]
+                self._set([1] * len(self._libraries))
             self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    self._limit.close()
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                self._set(self._before)
 
 
 serial_blas = _SerialBlas()

@@ -6,7 +6,7 @@ Some of the input always stays. Where the damage is heavy, that saves words.
 import numpy as np
 
 from timbrel.context import Context
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 from timbrel.runtime.engine.stages import Frames
 
 NEEDS, CONTEXT = ("log_mel", "level", "source", "coherence"), Context(80, 6)

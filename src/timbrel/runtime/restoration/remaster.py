@@ -3,7 +3,7 @@
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -35,7 +35,11 @@ from timbrel.runtime.vocoding.synthesis import (
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
-NEAR = Context(10, 8)  # the frames over which the input's state is judged
+NEAR, LATELY = Context(10, 8), Context(240, 8)  # the frames over which the input's state is judged
+CLEAN_SPEECH = 0.8, 0.85  # the coherences of late between which speech comes to count as clean
+DRYING = 0.3  # nepers that such speech keeps over the model's
+FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
+ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
@@ -66,7 +70,7 @@ class Remaster:
         if analysis.manifest.network.get("source_filter"):
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
         remaking: list[Stage] = [
-            Overlapped(_trust, predicted, NEAR, workers),
+            Overlapped(partial(_trust, spec=self._spec), predicted, LATELY, workers),
             partial(_decide, spec=self._spec, strength=strength),
             self._note_anew,
             vocoder.stage(workers, live),
@@ -147,22 +151,37 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return (sizes + TINY) / (sizes.mean(axis=1, keepdims=True) + TINY)
 
 
-def _trust(frames: Frames) -> Frames:
+@cache
+def _room_tone(spec: MelSpec) -> np.ndarray:
+    return room_tone(spec.edges_hz()[1:-1])
+
+
+def _trust(frames: Frames, spec: MelSpec) -> Frames:
     """`keep`, (frames, bands): 1 where the input's own spectrum is to be used.
 
     A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
+    Speech that has been clean for a while also keeps its own faint floor and room.
     """
-    log_mel = frames["log_mel"] + frames["level"]
-    loudness = np.exp(0.5 * np.minimum(log_mel, frames["source"]))
-    loudness *= log_mel - frames["source"] < LOST  # such a band does not count
-    window = np.hanning(2 * NEAR.left_context + 3)[1 + NEAR.left_context - NEAR.lookahead : -1]
-    sound, total = (
-        np.convolve(each.sum(axis=1), window)[NEAR.lookahead : -NEAR.left_context]
-        for each in (loudness * frames["coherence"], loudness + TINY)
-    )
-    keep = np.interp(sound / total, SOUND_FRAME, (0, 1))[:, None]
-    keep = (keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))).astype(np.float32)
-    return frames | {"log_mel": log_mel, "keep": keep}
+    source, log_mel = frames["source"], frames["log_mel"] + frames["level"]
+    loudness = np.exp(0.5 * np.minimum(log_mel, source))
+    loudness *= log_mel - source < LOST  # such a band does not count
+    sums = (loudness * frames["coherence"]).sum(axis=1), (loudness + TINY).sum(axis=1)
+
+    def means(context: Context) -> list[np.ndarray]:
+        before, after = context.left_context, context.lookahead
+        window = np.hanning(2 * before + 3)[1 + before - after : -1]
+        return [np.convolve(each, window / window.sum())[after:-before, None] for each in sums]
+
+    (sound, total), (sound_lately, total_lately) = means(NEAR), means(LATELY)
+    keep = np.interp(sound / total, SOUND_FRAME, (0, 1))
+    keep = keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))
+    clean = np.interp(sound_lately / total_lately, CLEAN_SPEECH, (0, 1))
+    floor = frames["level"] + _room_tone(spec) + np.interp(total / total_lately, ACTIVE, FAINT)
+    faint = np.minimum(source, floor)
+    spared = np.maximum(log_mel + (source - log_mel).clip(0, DRYING), faint)
+    log_mel += clean * (spared - log_mel)
+    keep = np.maximum(keep, clean * np.interp(abs(spared - source), (SLIGHT, LOST), (1, 0)))
+    return frames | {"log_mel": log_mel, "keep": keep.astype(np.float32)}
 
 
 def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
@@ -170,8 +189,7 @@ def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     source, bands = frames["source"], frames["bands"]
     ceiling = frame_levels(source).astype(np.float32)[:, None] + MOST_GAIN
     log_mel = frames["log_mel"].clip(
-        np.minimum(source, frames["level"] + room_tone(spec.centre_bins() * spec.rate / FFT)),
-        ceiling,
+        np.minimum(source, frames["level"] + _room_tone(spec)), ceiling
     )
     log_mel -= frames["keep"] * (log_mel - source).clip(-SLIGHT, SLIGHT)
     keep, restored = frames["keep"][:, None], log_mel

@@ -147,7 +147,7 @@ class RestorerStream:
         if self._finished:
             raise TimbrelError("the stream has been flushed; start a new one")
         self._finished = last
-        with serial_blas():
+        with serial_blas:
             done = [self._restored(number, block, last) for number in range(len(self._groups))]
         count = min(samples.shape[1] for samples in done)
         self._waiting = [samples[:, count:] for samples in done]

@@ -6,7 +6,7 @@ Such a sound can be too brief for the timeline. Where the network cuts nothing, 
 import numpy as np
 
 from timbrel.context import Context
-from timbrel.dsp.framing import windows
+from timbrel.dsp.arrays import windows
 from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.runtime.engine.stages import Frames
 

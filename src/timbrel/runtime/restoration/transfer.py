@@ -62,7 +62,7 @@ class Transfer:
         if active_rms(clean) < 0.1 * active_rms(damaged):
             raise TimbrelError("found no speech in the recording to sound like")
         gain = np.float32(LEVEL / active_rms(clean))
-        with serial_blas():
+        with serial_blas:
             self.channel = estimate_channel(clean * gain, damaged * gain)
         top = (self.channel.eq + self.channel.tone)[(KNOTS_HZ > 8000) & (KNOTS_HZ < 11000)]
         self.treble_gain = np.float32(reach * min(1, np.exp(top.mean())))

@@ -14,7 +14,7 @@ from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
 
 type Quality = Literal["fast", "balanced", "best"]
-PROJECTION_STEPS = {"fast": 1, "balanced": 5, "best": 200}
+PROJECTION_STEPS = {"fast": 0, "balanced": 6, "best": 200}
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
 DRAFT_CONTEXT = excitation.context()
 HOPS_CONTEXT = Context(1, 2)
@@ -51,7 +51,7 @@ def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
 
 
 def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
-    return {"low": projection.reconcile(frames["low"], frames["target"], spec, steps)}
+    return frames | {"low": projection.reconcile(frames["low"], frames["target"], spec, steps)}
 
 
 def _joined_bands(frames: Frames) -> Frames:
@@ -71,11 +71,12 @@ def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Work
     reach = projection.REACH * steps
     inputs = (*DRAFT_INPUTS, "log_mel", "sharpening")
     reconciled = partial(_reconciled, spec=spec, steps=steps)
+    stepping = Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, 2048)
     fitted = partial(_fitted_draft, spec=spec)
     return [
         partial(_own_pitch, spec=spec),
         Clock(spec.hop),
         Overlapped(fitted, inputs, excitation.context(spec), workers),
-        Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, least_block=2048),
+        stepping if steps else reconciled,
         Overlapped(_joined_bands, ("spectrum", "low"), HOPS_CONTEXT, workers),
     ]

@@ -22,7 +22,7 @@ from timbrel.runtime.vocoding.synthesis import MARGIN, PROJECTION_STEPS, Quality
 
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 # A live stream gathers frames, which is faster, for as long as its latency stays within these.
-LATENCY_S, LONGEST_WAIT = {"fast": 0.2, "balanced": 0.3, "best": 10}, 8
+LATENCY_S, LONGEST_WAIT = {"fast": 0.1, "balanced": 0.3, "best": 10}, 8
 CHECKED_AT = (150, 600)  # the frames of a stream at which its fit to the convention is checked
 
 
@@ -85,7 +85,7 @@ class Rendering:
         before = {} if self._last else _repeated(cut(frames, 0, 1), MARGIN)
         self._last = _repeated(cut(frames, -1), 1) if length(frames) else self._last
         after = _repeated(self._last, MARGIN) if self._finished else {}
-        with serial_blas():
+        with serial_blas:
             done = self._stages(joined([before, frames, after]), self._finished)
         samples = done["samples"].ravel() if done else np.zeros(0, np.float32)
         first, self._next = self._next, self._next + len(samples)

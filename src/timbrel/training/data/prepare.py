@@ -67,7 +67,7 @@ def _prepare(entry: Entry, scratch: Path, convention: MelSpec | None, salvage: b
     """Write one file's share of the data into the folder `scratch`."""
     clips = []
     scratch.mkdir()
-    with ExitStack() as opened, serial_blas():
+    with ExitStack() as opened, serial_blas:
         audio, pitch, log_mels = (opened.enter_context((scratch / n).open("wb")) for n in DATA)
         try:
             source = AudioFile(entry.audio, salvage)

@@ -54,20 +54,21 @@ def _for_corpora(recipe: Recipe, corpora: Sequence[Corpus], init: str | None) ->
 
 
 def _sized(recipe: Recipe, init: str | None, saved: dict[str, Any] | None) -> Recipe:
-    """A restorer of the default size takes that of the run or the model which it goes on from."""
-    default, own = load_recipe("restorer").network, recipe.network.model_dump()
-    if not (saved or init) or own | {"channel": False} != default.model_dump():
+    """A network of the default size takes that of the run or the model which it goes on from."""
+    own = recipe.network.model_dump()
+    default = load_recipe("vocoder" if recipe.vocodes else "restorer").network
+    added = {"channel": own["channel"]} if "channel" in own else {}  # which is no matter of size
+    if not (saved or init) or own != default.model_dump() | added:
         return recipe
     earlier = saved["recipe"]["network"] if saved else starting_point(str(init))[1]
-    if earlier.get("kind") != default.kind:
+    if any(earlier.get(key) != own.get(key) for key in ("kind", "head")):
         return recipe
-    network = default.model_validate(earlier | {"channel": own["channel"]})
-    return recipe.model_copy(update={"network": network})
+    return recipe.model_copy(update={"network": default.model_validate(earlier | added)})
 
 
 def _gist(recipe: Recipe) -> object:
     """What an upgrade leaves alone, though it may change the rest of a built-in recipe."""
-    return recipe.mode, recipe.network.model_dump(exclude={"voices"})
+    return recipe.mode, recipe.network.kind
 
 
 def _other_settings(run: Path, key: str) -> TimbrelError:

@@ -9,6 +9,7 @@ from timbrel.models.classifier import ClassifierSettings
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import LightVocSettings
 from timbrel.models.listener import ListenerSettings
+from timbrel.models.live_vc import LiveSettings
 from timbrel.models.remaster_paper import UNetSettings
 from timbrel.models.selfremaster import AnalysisSettings
 from timbrel.training.recipe import Recipe
@@ -25,6 +26,8 @@ def _home(recipe: Recipe) -> tuple[str, str]:
             return "classification.classifier", "ClassifierTask"
         case CotatronSettings():
             return "conversion.cotatron", "CotatronTask"
+        case LiveSettings():
+            return "conversion.distilled", "DistilledTask"
         case ListenerSettings():
             return "restoration.listener", "ListenerTask"
         case AnalysisSettings() if recipe.mode == "unpaired":
@@ -33,6 +36,8 @@ def _home(recipe: Recipe) -> tuple[str, str]:
             return "restoration.remaster", "RemasterTask"
         case AnalysisSettings() | UNetSettings():
             return "restoration.restorer", "RestorerTask"
+        case LightVocSettings(head="excitation") if recipe.mode:
+            return "vocoding.distilled", "DistilledTask"
         case LightVocSettings(head="excitation"):
             return "vocoding.excited", "ExcitedTask"
     return "vocoding.waveform", "WaveformTask"

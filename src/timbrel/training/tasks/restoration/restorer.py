@@ -34,6 +34,7 @@ from timbrel.training.tasks.analysis import run_vocoder
 from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
 from timbrel.training.tasks.frozen import frozen_network
 from timbrel.training.tasks.restoration import damage, talk
+from timbrel.training.tasks.restoration.drying import drying_gains
 from timbrel.training.tasks.restoration.leading_silence import with_leading_silence
 
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
@@ -133,13 +134,16 @@ class RestorerTask(Task):
         """The `clean` log-mel and which of its bands were `recorded`; and the spectrum."""
         spectrum = stft(take.samples[LEAD_IN:])
         clean = to_log_mel(spectrum, self.spec)
+        if self.recipe.data.dry:
+            clean += np.log(drying_gains(clean))
         return {"clean": clean, "recorded": self.bands_under(take.bandwidth)}, spectrum
 
     def pair(self, take: Take, damaged: np.ndarray, rng: Generator) -> dict[str, np.ndarray]:
         clean, damaged = take.samples[LEAD_IN:], damaged[LEAD_IN:]
         pair, spectrum = self.target(take)
+        wanted = np.exp(pair["clean"] - to_log_mel(spectrum, self.spec))
         pair |= self.inputs(damaged, rng, take.at_start) | {
-            "coherence": coherence(spectrum, stft(damaged), self.spec),
+            "coherence": wanted * coherence(spectrum, stft(damaged), self.spec),
             "pitch": class_of_pitch(take.pitch),
         }
         if "phone_kl" in self.recipe.losses:

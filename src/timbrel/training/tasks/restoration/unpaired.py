@@ -49,7 +49,7 @@ class UnpairedTask(RestorerTask):
         paired, features = len(batch["features"]), batch["found/features"]
         outputs = network(torch.cat([batch["features"], features]))
         outcome = self.compared({key: rows[:paired] for key, rows in outputs.items()}, batch)
-        teacher = frozen_network(self.recipe.teacher, self.replica)
+        teacher = frozen_network(self.recipe.teacher_model, self.replica)
         restored, taught = (
             audible(log_mel + batch["found/level"], batch["found/recorded"])
             for log_mel in (outputs["log_mel"][paired:], teacher(features)["log_mel"])

@@ -2,9 +2,11 @@
 
 import numpy as np
 from numpy.random import Generator
+from torch import Tensor
 
 from timbrel.dsp import excitation
 from timbrel.dsp.logmel import common_input, sharpened
+from timbrel.dsp.melspec import MelSpec
 from timbrel.models.network import Network
 from timbrel.training.data.sampler import Data
 from timbrel.training.losses.pitch import pitch_loss
@@ -16,8 +18,18 @@ from timbrel.training.tasks.vocoding.vocoding import VocodingTask
 EDGE = 6  # frames at each end of a crop that lack context
 
 
+def shared_losses(outputs: dict[str, Tensor], batch: Batch, spec: MelSpec) -> dict[str, Tensor]:
+    """Those that need no audio to be made."""
+    log_mel, true = sharpened(batch["log_mel"], outputs["sharpening"], spec), batch["true_log_mel"]
+    floor = true.amax((1, 2), keepdim=True) - 10
+    return {
+        "pitch": pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.0),
+        "sharpening": (log_mel.logaddexp(floor) - true.logaddexp(floor)).square().mean(),
+    }
+
+
 class ExcitedTask(VocodingTask):
-    losses = ("spectrum", "fine", "envelope", "texture", "pitch", "sharpening")
+    losses: tuple[str, ...] = ("spectrum", "fine", "envelope", "texture", "pitch", "sharpening")
 
     def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
         settings = self.recipe.data
@@ -39,15 +51,11 @@ class ExcitedTask(VocodingTask):
         pred, target = samples[:, inner], batch["samples"][:, inner]
         gain = 1 / (target.std(1, keepdim=True) + 0.02)
         fake, real = pred * gain, target * gain
-        floor = batch["true_log_mel"].amax((1, 2), keepdim=True) - 10
-        blur = log_mel.logaddexp(floor) - batch["true_log_mel"].logaddexp(floor)
-        losses = {
+        losses = shared_losses(outputs, batch, spec) | {
             "spectrum": spectral_distance(fake, real, 1024),
             "fine": spectral_distance(fake, real, 2048),
             "envelope": envelope_distance(fake, real),
             "texture": texture_distance(fake, real),
-            "pitch": pitch_loss(outputs["pitch_logits"], batch["pitch"], spread=1.0),
-            "sharpening": blur.square().mean(),
         }
         audio = {"pred": pred, "recorded": target}
         return Outcome(losses, [0.1 * real], [0.1 * fake], audio=audio)
