@@ -10,7 +10,8 @@ CONFORMER = (
     "network.conformer = {blocks = 1, width = 32, heads = 2, feed_forward = 32, dropout = 0.1}"
 )
 TINY = {
-    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}\ndata = {{batch = 2, frames = 48, dry = false}}
+    "restorer": f"""network.channels = [8, 8, 8]\n{CONFORMER}
+        data = {{batch = 2, frames = 48, dry = false}}
         adversarial.discriminators = [{{kind = "mel-patch", channels = 4}}]
         adversarial.start = 0""",
     "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
