@@ -11,8 +11,6 @@ from recipes.workshop import Workshop
 from timbrel.evaluation.measures import Scores
 from timbrel.evaluation.sets import score_set
 
-STAGES = {"teacher": "vocoder-large", "distilled": "vocoder-distil", "further": "vocoder-further"}
-
 
 def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
     vocoder, columns = timbrel.Vocoder(model, threads=shop.threads), ("mos", "pesq", "stoi")
@@ -29,15 +27,19 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     real = librispeech.train, *[librivox.train] * 2, common_voice.train, *[studio.train] * 4
     held_out = [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)]
     data = [blends, blends, *map(shop.corpus, (*real, vocal.acted, vocal.solo))]
-    init = options.init
-    changes: dict[str, str] = {}
-    for (name, recipe), steps in zip(STAGES.items(), options.steps, strict=True):
-        if steps:
-            stage = f"{options.name or 'vocoder'}/{name}"
-            start = None if name == "teacher" else init
-            run = shop.train(stage, recipe, steps, start, data, changes, validation=held_out)
-            shop.scores(stage, partial(measure, shop, shop.export(stage)))
-            init, changes = (init, {"teacher_model": run}) if name == "teacher" else (run, {})
+
+    def train(name: str, recipe: str, steps: int, init: str | None, **changes: str) -> str:
+        stage = f"{options.name or 'vocoder'}/{name}"
+        run = shop.train(stage, recipe, steps, init, data, changes, validation=held_out)
+        shop.scores(stage, partial(measure, shop, shop.export(stage)))
+        return run
+
+    (large, distilled, further), init = options.steps, options.init
+    teacher = train("teacher", "vocoder-large", large, None) if large else "vocoder"
+    if distilled:
+        init = train("distilled", "vocoder-distil", distilled, init, teacher_model=teacher)
+    if further:
+        train("further", "vocoder-further", further, init)
 
 
 if __name__ == "__main__":

@@ -104,10 +104,8 @@ class Converter:
         from timbrel.runtime.conversion.live import ConverterStream  # slow to load
 
         model, rate = live_model(self.bundle), check_layout(rate, 1)
-        transposer, rates = (
-            LiveTransposer(self._target, self._semitones),
-            (rate, self._rate or rate),
-        )
+        transposer = LiveTransposer(self._target, self._semitones)
+        rates = rate, self._rate or rate
         return ConverterStream(model, self.voice["reference"], transposer, rates, self._device)
 
     def blocks(self, source: Source, text: str | None = None) -> Iterator[np.ndarray]:

@@ -66,7 +66,6 @@ class ConverterStream:
         self._up = PromptResampler(NATIVE.rate, self.rate)
         self._widener = widener_for(NATIVE.rate, self.rate)
         self._taken = self._heard = self._given = 0  # samples at the input's, own and output rates
-        self._finished = False
         lags = (each.lag_s for each in (self._down, self._up, self._widener) if each)
         self.latency = sum(lags) + (stages.lookahead * HOP + FFT // 2) / NATIVE.rate
 
@@ -87,9 +86,7 @@ class ConverterStream:
         return self._advance(np.zeros(0, np.float32), True)
 
     def _advance(self, block: np.ndarray, last: bool) -> np.ndarray:
-        if self._finished:
-            raise TimbrelError("the stream has been flushed; start a new one")
-        self._finished, self._taken = last, self._taken + len(block)
+        self._taken += len(block)
         samples = self._up.push(self._converted(self._down.push(block, last), last), last)
         if self._widener:
             samples = self._widener.push(samples[None], last)[0]
