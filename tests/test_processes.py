@@ -19,12 +19,31 @@ pool.submit(os.getpid).result()
 pool.submit(time.sleep, 600)
 os.kill(os.getpid(), signal.SIGKILL)
 """
+TAKING_TURNS = """
+import numpy, threadpoolctl
+from concurrent.futures import ThreadPoolExecutor
+from timbrel.runtime.engine.workers import serial_blas
+def show(): print(threadpoolctl.threadpool_info()[0]["num_threads"])
+show()
+with serial_blas: show()
+other = ThreadPoolExecutor(1)
+other.submit(serial_blas.__enter__).result(), show()
+with serial_blas: other.submit(serial_blas.__exit__).result(), show()
+show()
+"""
 FORKING = """
 import os, sys, timbrel
 restorer, audio = timbrel.Restorer(threads=2), timbrel.load(sys.argv[1])
 first = restorer(audio).samples
 sys.exit(os.wait()[1] > 0 if os.fork() else int((restorer(audio).samples != first).any()))
 """
+
+
+def test_blas_is_serial_while_any_thread_works_and_the_last_gives_it_back():
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    printed = subprocess.check_output([sys.executable, "-c", TAKING_TURNS], env=environment)
+    before, *during, after = printed.split()
+    assert during == [b"1"] * 3 and after == before
 
 
 def test_killed_process_fails_only_its_own_work():

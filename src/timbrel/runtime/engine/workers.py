@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Literal
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from timbrel.errors import TimbrelError
 
@@ -45,6 +45,7 @@ class _SerialBlas:
     def _set(self, counts: list[int]) -> None:
         for library, count in zip(self._libraries, counts, strict=True):
             library.set_num_threads(count)
+        OpenBLASController.clear_controlling_thread()  # or other threads' changes are ignored
 
     def __enter__(self) -> None:
         with self._lock:
