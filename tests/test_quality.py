@@ -13,7 +13,7 @@ from timbrel.evaluation.identity import character_error_rate, transcribe
 from timbrel.evaluation.sets import score_output
 from timbrel.runtime.conversion import pitch
 from timbrel.runtime.conversion.reference import sampled_voices
-from timbrel.runtime.restoration import remaster
+from timbrel.runtime.restoration import trust
 
 FLOORS = {
     "vocoder": {"pesq": 4.0, "stoi": 0.99},
@@ -68,8 +68,8 @@ def test_shipped_model_sounds_no_worse(speech, model):
     ("model", "module", "constant", "spoilt"),
     [
         ("vocoder", projection, "SPOILT_BINS", 25),
-        ("restorer", remaster, "SOUND_FRAME", (0.0, 0.01)),
-        ("restorer", remaster, "SOUND_FRAME", (0.99, 1.0)),
+        ("restorer", trust, "SOUND_FRAME", (0.0, 0.01)),
+        ("restorer", trust, "SOUND_FRAME", (0.99, 1.0)),
         ("converter", pitch, "LOWEST", np.log2(220)),
         ("converter", voice, "_FORMANTS", -voice._FORMANTS),
         ("cotatron", voice, "_FORMANTS", -voice._FORMANTS),

@@ -125,7 +125,7 @@ def test_model_whose_vocoder_is_gone_still_works_under_another_job_code(new_voco
         assert timbrel.Restorer("restorer-model")(timbrel.load("audio/ann/0.flac")).samples.any()
 
 
-@pytest.mark.parametrize("name", ["restorer", "converter", "cotatron"])
+@pytest.mark.parametrize("name", ["restorer", "converter", "converter-live", "cotatron"])
 def test_shipped_models_name_a_vocoder_that_is_shipped(name):
     model = open_bundle(name)
     assert model.vocoder().checksum == model.manifest.vocoder

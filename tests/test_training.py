@@ -13,6 +13,7 @@ from tiny import TINY, assert_same_state, tiny
 
 import timbrel
 from timbrel import TimbrelError
+from timbrel.bundle import open_bundle
 from timbrel.training.checkpoints.checkpoint import load_checkpoint
 from timbrel.training.engine.hardware import Hardware
 from timbrel.training.engine.loop import Budget, train
@@ -43,6 +44,8 @@ def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path
     assert cli("export", "whole", "-o", "mine").code == 0
     assert str(Path(timbrel.__file__).parent).encode() not in Path("mine/graph.onnx").read_bytes()
     phrase.save("in.wav")
+    if name == "restorer":
+        assert open_bundle("mine").vocoder().checksum == open_bundle("vocoder").checksum
     job = "restore" if name == "restorer" else "resynth"
     assert cli(job, "in.wav", "-o", "out.wav", "--model", "mine").code == 0
     assert timbrel.load("out.wav").duration == pytest.approx(phrase.duration, abs=1e-4)

@@ -110,11 +110,6 @@ def shipped_names() -> list[str]:
     return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
 
 
-def companion_vocoder() -> Bundle:
-    """The one that restorers and converters are trained for: that of the shipped converter."""
-    return open_bundle("converter").vocoder()
-
-
 def open_bundle(model: PathLike, job: Job | None = None) -> Bundle:
     """A shipped model by its name, or any model by its folder."""
     folder = SHIPPED / model if model in shipped_names() else Path(model)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from timbrel.audio.buffer import as_float
 from timbrel.audio.mono import mixed_live
 from timbrel.audio.source import Source
-from timbrel.bundle import VOICE, Bundle, open_bundle
+from timbrel.bundle import VOICE, Bundle
 from timbrel.dsp.framing import Framer
 from timbrel.dsp.level import NOMINAL, LevelFollower, frame_levels
 from timbrel.dsp.logmel import NATIVE, common_input, to_log_mel
@@ -53,7 +53,7 @@ class ConverterStream:
         (self._input_rate, self.rate), workers = rates, Workers(1)
         converter = Session(model, VOICE, device)
         voice = converter.run({"features": converter.padded(reference)})
-        analyser = Session(open_bundle("vocoder"), device=device)  # earlier ones look too far ahead
+        analyser = Session(model.vocoder(), device=device)
         stages = Chain(
             analyser.stage(workers, live=True),
             self._parted,

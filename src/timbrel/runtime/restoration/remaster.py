@@ -3,11 +3,10 @@
 All channels share one analysis and one set of gains, which keeps the stereo image.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
-from timbrel.context import Context
 from timbrel.dsp.framing import Framer
 from timbrel.dsp.level import frame_levels
 from timbrel.dsp.logmel import TINY, averaging, common_input, spreading
@@ -19,9 +18,10 @@ from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Chain, Clock, Frames, Gathered, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
 from timbrel.runtime.restoration import masking, sparing
-from timbrel.runtime.restoration.features import restorer_features, room_tone, with_source
+from timbrel.runtime.restoration.features import band_room_tone, restorer_features, with_source
 from timbrel.runtime.restoration.guides import Guide
 from timbrel.runtime.restoration.options import Options
+from timbrel.runtime.restoration.trust import SLIGHT, trusting
 from timbrel.runtime.vocoding.synthesis import (
     DRAFT_CONTEXT,
     DRAFT_INPUTS,
@@ -31,17 +31,8 @@ from timbrel.runtime.vocoding.synthesis import (
     hops,
 )
 
-# The coherences between which synthesis gives way to the input, for a frame and for a band in it.
-SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 EDGE = MARGIN * HOP + FFT // 2  # samples that are added at each end
 LIVE_WAIT = 5  # frames; the most that keeps the latency under 0.6 s
-NEAR, LATELY = Context(10, 8), Context(240, 8)  # the frames over which the input's state is judged
-CLEAN_SPEECH = 0.8, 0.85  # the coherences of late between which speech comes to count as clean
-DRYING = 0.3  # nepers that such speech keeps over the model's
-FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
-ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
-SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
-LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
 MOST_GAIN = 7.0  # nepers by which a band may exceed the level of the input's frame
 HEARD = 0.03  # the mean band of a frame that is no pause, at the nominal level
 TOP_BANDS = slice(-9, -2)  # 9 to 11 kHz, whose gain the content above 12 kHz follows
@@ -64,13 +55,12 @@ class Remaster:
     ) -> None:
         strength = options.strength
         self._spec, self._strength = analysis.manifest.conventions[0], strength
-        predicted = ("coherence", "log_mel", "level", "source")
         blended = (*DRAFT_INPUTS, "own", "target", "keep")
         finding: list[Stage] = []
         if analysis.manifest.network.get("source_filter"):
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
         remaking: list[Stage] = [
-            Overlapped(partial(_trust, spec=self._spec), predicted, LATELY, workers),
+            *trusting(self._spec, workers),
             partial(_decide, spec=self._spec, strength=strength),
             self._note_anew,
             vocoder.stage(workers, live),
@@ -151,45 +141,12 @@ def _shares(sizes: np.ndarray) -> np.ndarray:
     return (sizes + TINY) / (sizes.mean(axis=1, keepdims=True) + TINY)
 
 
-@cache
-def _room_tone(spec: MelSpec) -> np.ndarray:
-    return room_tone(spec.edges_hz()[1:-1])
-
-
-def _trust(frames: Frames, spec: MelSpec) -> Frames:
-    """`keep`, (frames, bands): 1 where the input's own spectrum is to be used.
-
-    A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
-    Speech that has been clean for a while also keeps its own faint floor and room.
-    """
-    source, log_mel = frames["source"], frames["log_mel"] + frames["level"]
-    loudness = np.exp(0.5 * np.minimum(log_mel, source))
-    loudness *= log_mel - source < LOST  # such a band does not count
-    sums = (loudness * frames["coherence"]).sum(axis=1), (loudness + TINY).sum(axis=1)
-
-    def means(context: Context) -> list[np.ndarray]:
-        before, after = context.left_context, context.lookahead
-        window = np.hanning(2 * before + 3)[1 + before - after : -1]
-        return [np.convolve(each, window / window.sum())[after:-before, None] for each in sums]
-
-    (sound, total), (sound_lately, total_lately) = means(NEAR), means(LATELY)
-    keep = np.interp(sound / total, SOUND_FRAME, (0, 1))
-    keep = keep * np.interp(frames["coherence"], SOUND_BAND, (0, 1))
-    clean = np.interp(sound_lately / total_lately, CLEAN_SPEECH, (0, 1))
-    floor = frames["level"] + _room_tone(spec) + np.interp(total / total_lately, ACTIVE, FAINT)
-    faint = np.minimum(source, floor)
-    spared = np.maximum(log_mel + (source - log_mel).clip(0, DRYING), faint)
-    log_mel += clean * (spared - log_mel)
-    keep = np.maximum(keep, clean * np.interp(abs(spared - source), (SLIGHT, LOST), (1, 0)))
-    return frames | {"log_mel": log_mel, "keep": keep.astype(np.float32)}
-
-
 def _decide(frames: Frames, spec: MelSpec, strength: float) -> Frames:
     """What each channel's bands should become, and how much of the input to keep for that."""
     source, bands = frames["source"], frames["bands"]
     ceiling = frame_levels(source).astype(np.float32)[:, None] + MOST_GAIN
     log_mel = frames["log_mel"].clip(
-        np.minimum(source, frames["level"] + _room_tone(spec)), ceiling
+        np.minimum(source, frames["level"] + band_room_tone(spec)), ceiling
     )
     log_mel -= frames["keep"] * (log_mel - source).clip(-SLIGHT, SLIGHT)
     keep, restored = frames["keep"][:, None], log_mel

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import torch
 
-from timbrel.bundle import companion_vocoder
 from timbrel.errors import TimbrelError
 from timbrel.training.checkpoints.checkpoint import save_checkpoint
 from timbrel.training.data.corpus import Corpus
@@ -71,7 +70,7 @@ def train(
     budget, hardware = budget or Budget(), hardware or Hardware()
     corpora = Corpora(*map(_opened, (data, noise, rooms, clean, validation)))
     setup = set_up(recipe, corpora, run, init, on_note)
-    identity = setup.identity | {"vocoder": companion_vocoder().checksum}
+    identity = setup.identity | {"vocoder": setup.task.made_for().checksum}
     with hardware.launch() as replica, ExitStack() as opened:
         trainer = Trainer(setup.task, replica)
         if setup.saved:

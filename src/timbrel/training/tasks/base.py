@@ -9,6 +9,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from timbrel.bundle import Bundle, open_bundle
 from timbrel.degradations.filters import eq, log_uniform
 from timbrel.errors import TimbrelError
 from timbrel.models.network import Network
@@ -16,6 +17,7 @@ from timbrel.training.data.corpus import RATE
 from timbrel.training.data.sampler import Clips, Crop, Data, Sampler
 from timbrel.training.engine.hardware import Replica
 from timbrel.training.recipe import Recipe
+from timbrel.training.tasks.analysis import analyser
 
 type Batch = dict[str, Tensor]
 
@@ -44,6 +46,12 @@ class Task(ABC):
         if recipe.mode not in self.modes:
             known = ", ".join(each or "none at all" for each in self.modes)
             raise TimbrelError(f"the recipe's mode must be one of: {known}")
+
+    def made_for(self) -> Bundle:
+        """The vocoder that the model is to work with. One that found its features must stay."""
+        if getattr(self.recipe.network, "source_filter", False):
+            return analyser()
+        return open_bundle("vocoder")
 
     def filter_clips(self, clips: Clips, on_note: Callable[[str], None]) -> Clips:
         """The clips that it can learn from."""

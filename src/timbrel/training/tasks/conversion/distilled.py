@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from timbrel.bundle import Bundle, open_bundle
 from timbrel.dsp.logmel import NATIVE
 from timbrel.models.network import Network
 from timbrel.training.data.corpus import RATE
@@ -25,6 +26,10 @@ MISJUDGED = -0.7, 0, 1.5  # the least, likeliest and most error of a stream's le
 
 class DistilledTask(Task):
     losses = ("mel", "square", "smooth", "loudness")
+
+    def made_for(self) -> Bundle:
+        """The file converter's looks too far ahead."""
+        return open_bundle("vocoder")
 
     def filter_clips(self, clips: Clips, on_note: Callable[[str], None]) -> Clips:
         """A little of each speaker: features are slow to find, and voices count for most."""

@@ -20,11 +20,17 @@ LAYERS = 8  # where the features say most of the phone, and little of the speake
 class ListenerTask(RestorerTask):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
-        self.losses, self.replayable = ("phonetic",), False
+        self.losses = ("phonetic",)
 
     def _example(self, take: Take) -> dict[str, np.ndarray]:
+        """Its features are found here, so that an echoed example has them already."""
         samples = resample(take.samples[LEAD_IN:].astype(np.float32), self.rate, ssl.RATE)
-        return self.target(take)[0] | {"samples": samples}
+        frames = torch.arange(self.recipe.data.frames).view(-1, REDUCTION_FACTOR).float().mean(1)
+        seconds = (frames * HOP + FFT / 2) / self.rate
+        wanted = ssl.ssl_features(
+            torch.from_numpy(samples)[None], seconds, self.recipe.ssl_model, LAYERS
+        )
+        return self.target(take)[0] | {"phonetic": wanted[0].numpy()}
 
     def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
         takes = (self.take(data.speech, rng) for _ in range(self.recipe.data.batch))
@@ -32,9 +38,5 @@ class ListenerTask(RestorerTask):
 
     def run(self, network: Network, batch: Batch) -> Outcome:
         heard = network(audible(batch["clean"], batch["recorded"]))["phonetic"]
-        frames = REDUCTION_FACTOR * (torch.arange(heard.shape[1], device=heard.device) + 0.5) - 0.5
-        seconds = (frames * HOP + FFT / 2) / self.rate
-        with self.replica.autocast():
-            wanted = ssl.ssl_features(batch["samples"], seconds, self.recipe.ssl_model, LAYERS)
-        spread, mean = torch.std_mean(wanted, dim=(0, 1))
-        return Outcome({"phonetic": (heard - (wanted - mean) / spread).square().mean()})
+        spread, mean = torch.std_mean(batch["phonetic"], dim=(0, 1))
+        return Outcome({"phonetic": (heard - (batch["phonetic"] - mean) / spread).square().mean()})

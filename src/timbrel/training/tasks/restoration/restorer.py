@@ -130,18 +130,17 @@ class RestorerTask(Task):
     def bands_under(self, bandwidth: float) -> np.ndarray:
         return self.spec.centre_bins() < 0.98 * bandwidth * BINS
 
-    def target(self, take: Take) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """The `clean` log-mel and which of its bands were `recorded`; and the spectrum."""
+    def target(self, take: Take) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray | float]:
+        """The `clean` log-mel and which bands were `recorded`; the spectrum; the share wanted."""
         spectrum = stft(take.samples[LEAD_IN:])
         clean = to_log_mel(spectrum, self.spec)
-        if self.recipe.data.dry:
-            clean += np.log(drying_gains(clean))
-        return {"clean": clean, "recorded": self.bands_under(take.bandwidth)}, spectrum
+        wanted = drying_gains(clean) if self.recipe.data.dry else 1.0
+        recorded = self.bands_under(take.bandwidth)
+        return {"clean": clean + np.log(wanted), "recorded": recorded}, spectrum, wanted
 
     def pair(self, take: Take, damaged: np.ndarray, rng: Generator) -> dict[str, np.ndarray]:
         clean, damaged = take.samples[LEAD_IN:], damaged[LEAD_IN:]
-        pair, spectrum = self.target(take)
-        wanted = np.exp(pair["clean"] - to_log_mel(spectrum, self.spec))
+        pair, spectrum, wanted = self.target(take)
         pair |= self.inputs(damaged, rng, take.at_start) | {
             "coherence": wanted * coherence(spectrum, stft(damaged), self.spec),
             "pitch": class_of_pitch(take.pitch),
