@@ -90,6 +90,7 @@ def test_probe_tells_speakers_apart_by_their_mels(cli, speakers, model, view):
     lines = cli("probe", "--model", model, "--data", speakers, "--steps", 15).out.splitlines()
     figures = {name: float(value) for name, value in map(str.split, lines)}
     assert (figures["chance"], figures["mel"]) == (0.5, 1) and view in figures
+    assert figures.get("speaker") == {"converter": 1, "cotatron": None}[model]
 
 
 def test_cotatron_says_which_clips_it_leaves_out(cli, speech, phrase):

@@ -13,6 +13,7 @@ from torch.nn import functional
 from timbrel.audio.buffer import Audio
 from timbrel.bundle import open_bundle
 from timbrel.errors import TimbrelError
+from timbrel.models.again_vc import AgainVC
 from timbrel.models.cotatron.network import Cotatron
 from timbrel.models.network import Network
 from timbrel.models.sequences import Conv
@@ -105,8 +106,11 @@ def _speech(folders: Sequence[Path], network: Network) -> tuple[list[str], list[
 @torch.no_grad()
 def _inside(network: Network, features: Tensor, text: str | None) -> dict[str, Tensor]:
     """The network's outputs for one item, said again in its own voice or Cotatron's first."""
-    if not isinstance(network, Cotatron):
-        return network(features[None], features[None])
+    if isinstance(network, AgainVC):
+        voice = (network.voice_encoder or network.encoder)(features[None, :, : network.bands])
+        speaker = torch.cat([each for moments in voice.moments for each in moments], dim=2)
+        return network(features[None], features[None]) | {"speaker": speaker}
+    assert isinstance(network, Cotatron)
     from timbrel.text.pronunciation import words
 
     symbols = torch.from_numpy(sequence(words(text or "")))
@@ -123,6 +127,8 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
     """Held-out accuracies of speaker classifiers on the mel, the content and converted speech."""
     bundle = open_bundle(model, "converter")
     network, spec, settings = network_of(bundle), bundle.convention(), bundle.manifest.network
+    if not isinstance(network, AgainVC | Cotatron):
+        raise TimbrelError(f"the model {bundle.name!r} has no content code to probe")
     names, utterances = _speech(data, network)
 
     def features(audio: Audio) -> Tensor:
@@ -132,14 +138,14 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
     mels = [features(each.audio) for each in utterances]
     outputs = [_inside(network, mel, each.text) for mel, each in zip(mels, utterances, strict=True)]
     views = {"mel": [mel[:, : spec.bands] for mel in mels]}
-    for name in ("text", "content") if isinstance(network, Cotatron) else ("code",):
+    for name in ("text", "content") if isinstance(network, Cotatron) else ("code", "speaker"):
         views[name] = [each[name][0] for each in outputs]
     train, test = (
         [i for i, each in enumerate(utterances) if each.held_out == held] for held in (0, 1)
     )
     figures, classifiers = {"chance": 1 / len(names)}, {}
     for name, items in views.items():
-        crop = FRAMES * len(items[0]) // len(mels[0])
+        crop = 1 if name == "speaker" else FRAMES * len(items[0]) // len(mels[0])
         speakers = [utterances[index].speaker for index in train]
         classifiers[name] = fitted([items[index] for index in train], speakers, crop, steps)
         figures[name] = float(
