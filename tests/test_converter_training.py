@@ -93,6 +93,15 @@ def test_probe_tells_speakers_apart_by_their_mels(cli, speakers, model, view):
     assert figures.get("speaker") == {"converter": 1, "cotatron": None}[model]
 
 
+def test_probe_passes_over_a_clip_that_is_too_short_for_a_voice(cli, speech, phrase):
+    word = np.insert(phrase.samples[8000:20000], 6000, np.zeros(18000))
+    for number in range(4):
+        timbrel.Audio(word, phrase.rate).save(f"audio/ann/{number}.wav")
+        timbrel.Audio(speech.samples, 19000).save(f"audio/bob/{number}.wav")
+    assert cli("corpus", "audio", "-o", "corpus").code == 0
+    assert "converted" in cli("probe", "--data", "corpus", "--steps", 10).out
+
+
 def test_cotatron_says_which_clips_it_leaves_out(cli, speech, phrase):
     long = timbrel.Audio(np.tile(speech.samples, 3), speech.rate)
     for name, audio in {"short": speech, "long": long, "mute": phrase}.items():

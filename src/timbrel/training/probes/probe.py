@@ -160,7 +160,10 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
         if isinstance(network, Cotatron) and name not in network.voices:
             continue
         own = next(utterances[i].audio for i in test if utterances[i].speaker == speaker)
-        converter = Converter(name if isinstance(network, Cotatron) else own, model)
+        try:
+            converter = Converter(name if isinstance(network, Cotatron) else own, model)
+        except TimbrelError:  # the clip has too little speech for a voice
+            continue
         for index in rng.choice([i for i in test if utterances[i].speaker != speaker], CONVERSIONS):
             pred = converter(
                 utterances[index].audio, utterances[index].text if converter.reads_text else None
