@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from timbrel.dsp.arrays import windows
 from timbrel.dsp.melspec import FFT, HOP
 
 PEAK_FEATURES = 2
@@ -12,8 +13,7 @@ def peak_shape(samples: np.ndarray) -> np.ndarray:
 
     They are the log crest factor and the share of samples at the extremes, at any level.
     """
-    frames = np.lib.stride_tricks.sliding_window_view(samples[..., HOP:-HOP], FFT // 2, -1)
-    frames = frames[..., ::HOP, :]
+    frames = windows(samples[..., HOP:-HOP], FFT // 2, HOP)
     top, bottom = frames.max(axis=-1, keepdims=True), frames.min(axis=-1, keepdims=True)
     scaled = (frames - (top + bottom) / 2) / ((top - bottom) / 2 + 1e-20)
     crest = -np.log(scaled.std(axis=-1).clip(min=0.04))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from timbrel.bundle import open_bundle
 from timbrel.errors import TimbrelError
 from timbrel.jobs.io import PIPE, JobIO
 from timbrel.jobs.job import Job, absolute, noting_mono, planes
@@ -57,7 +56,9 @@ class Convert(Job):
         voice = [zlib.crc32(each.tobytes()) for each in converter.voice.values()]
         options = self.text, self.pitch, self.keep_pitch, self.recogniser, self.rate
         models = [converter.bundle, converter.vocoder.bundle]
-        models += [live_model(converter.bundle), open_bundle("vocoder")] if self.live else []
+        if self.live:
+            live = live_model(converter.bundle)
+            models += [live, live.vocoder()]
         return [each.manifest.checksums for each in models], voice, options
 
     def run(self, io: JobIO) -> None:

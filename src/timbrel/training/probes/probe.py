@@ -145,7 +145,7 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
     )
     figures, classifiers = {"chance": 1 / len(names)}, {}
     for name, items in views.items():
-        crop = 1 if name == "speaker" else FRAMES * len(items[0]) // len(mels[0])
+        crop = max(1, FRAMES * len(items[0]) // len(mels[0]))
         speakers = [utterances[index].speaker for index in train]
         classifiers[name] = fitted([items[index] for index in train], speakers, crop, steps)
         figures[name] = float(
