@@ -142,5 +142,5 @@ def test_command_says_what_it_did_and_reports_the_timeline(cli, talk, tmp_path):
 def test_clipped_file_comes_back_under_full_scale_and_says_by_how_much(cli, talk):
     Audio((8 * talk).clip(-1, 1), RATE).save("in.wav")
     ran = cli("restore", "in.wav", "-o", "out.wav")
-    assert "were clipped" in ran.err and "dB to avoid clipping" in ran.err
+    assert "were clipped, and mended" in ran.err and "dB to avoid clipping" in ran.err
     assert 0.95 < abs(soxr.resample(timbrel.load("out.wav").samples, 1, 16)).max() <= 1

@@ -27,7 +27,8 @@ def restore(
         bool, Option("--conservative", help="Only take away; synthesise nothing.")
     ] = False,
     fix: Annotated[
-        list[str] | None, Option(help="Only these repairs: hum, whistle, clicks, noise, polarity.")
+        list[str] | None,
+        Option(help="Only these repairs: hum, whistle, clicks, clipping, noise, polarity."),
     ] = None,
     rate: o.Rate = None,
     loudness: o.Loudness = None,

@@ -35,6 +35,7 @@ class DataSettings(Settings):
     mild: float = Field(0, ge=0, le=1)  # restorers: the share given `mild_faults` instead
     mild_faults: FaultProbabilities = FaultProbabilities()
     harsh: float = Field(0, ge=0, le=1)  # restorers: the share that runs each risk twice
+    declipped: float = Field(0, ge=0, le=1)  # restorers: the share clipped last, and then mended
     dry: bool = False  # restorers: whether targets lose their own noise floor and room
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech

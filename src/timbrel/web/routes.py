@@ -56,7 +56,7 @@ def _job(order: Order, desk: Desk, restorer: str | None, threads: int | None) ->
         strength=order.strength,
         isolate=order.way == "isolate",
         conservative=order.way == "conservative",
-        fix="hum,whistle,clicks,polarity" if order.way == "repairs" else None,
+        fix="hum,whistle,clicks,clipping,polarity" if order.way == "repairs" else None,
         rate=48000 if order.full_band else None,
         skip=[checked_range(each) for each in re.split(r"[,;]", order.skip) if each.strip()],
         loudness=order.loudness,

@@ -12,13 +12,13 @@ from timbrel.bundle import open_bundle
 from timbrel.dsp.framing import Sections
 from timbrel.dsp.level import EMPHASIS, NOMINAL
 from timbrel.dsp.repair.clicks import find_clicks
+from timbrel.dsp.repair.clipping import flat_tops
 from timbrel.dsp.repair.tones import Line, find_lines, is_mains
 from timbrel.dsp.timeline import LABELS, STEP_S
 from timbrel.errors import about
 from timbrel.files import PathLike
 from timbrel.runtime.diagnostics import timeline
 from timbrel.runtime.diagnostics.channels import relate_channels, track_of
-from timbrel.runtime.diagnostics.clipping import Clipping
 from timbrel.runtime.diagnostics.diagnosis import SECTION_S, Diagnosis, Track, decibels
 from timbrel.runtime.diagnostics.spectra import Spectra
 from timbrel.runtime.diagnostics.steps import Steps
@@ -82,7 +82,7 @@ class _Survey:
         self._steps = Steps(classifier, rate, count, "hindsight")
         self._sections = Sections(count, SECTION_S * rate)
         self._evidence, self._spectra = timeline.Evidence(), Spectra(rate, count)
-        self._clipping = Clipping(count)
+        self._clipped = 0  # samples
         self._rows: list[Frames] = []
         self._lines: list[list[Line]] = []
         self._clicks: list[np.ndarray] = []  # their sizes
@@ -99,7 +99,7 @@ class _Survey:
             }
             self._rows.append(row)
         for _, samples, _ in self._sections(block, last):
-            self._clipping.add(samples)
+            self._clipped += sum(np.count_nonzero(flat_tops(each)) for each in samples)
             mono = samples[0] if len(samples) == 1 else samples.mean(axis=0)
             self._lines.append(find_lines(mono, self._rate))
             clicks = find_clicks(mono, self._rate, FAINTEST_CLICK * float(mono.std()) / 2)
@@ -121,7 +121,7 @@ class _Survey:
             speech_db=decibels(power * speaks.any()),
             noise_db=decibels(noise.mean() * self._rate / 2),
             bandwidth_hz=self._spectra.bandwidth_hz(),
-            clipped=self._clipping.share(),
+            clipped=self._clipped / max(1, seconds * self._rate * len(self._channels)),
             clicks=sum(int((sizes > least_click).sum()) for sizes in self._clicks),
             least_click=least_click,
             lines=tuple(_faults(self._lines, states, power)),

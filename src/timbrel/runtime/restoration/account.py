@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from timbrel.runtime.diagnostics.diagnosis import Diagnosis, Span, Track
 from timbrel.runtime.restoration.guides import NETWORK, shares_of
 from timbrel.runtime.restoration.options import Options
+from timbrel.runtime.restoration.repairs import left_clipped
 
 MOST_NAMED = 3
 _SOUNDS = {"other": "other sound", "overlap": "overlapping talk", "whisper": "whispering"}
@@ -42,6 +43,9 @@ def _repairs(track: Track, options: Options) -> Iterator[str]:
         yield f"{tone.hz:.{bool(tone.harmonics):d}f} Hz {name} {fate(name, 'removed')}"
     if track.clicks:
         yield f"{track.clicks} click{'s' * (track.clicks > 1)} {fate('clicks', 'repaired')}"
+    if track.clipped:
+        done = fate("clipping", "mended" + " outside music" * bool(left_clipped(track, options)))
+        yield f"{max(track.clipped, 1e-4):.2%} of the samples were clipped, and {done}"
 
 
 def _sounds(track: Track, options: Options) -> Iterator[str]:
@@ -51,8 +55,6 @@ def _sounds(track: Track, options: Options) -> Iterator[str]:
         under = round(track.speech_db - (track.noise_db or -200))
         noise = f", with noise {under} dB under it" if 0 < under < 50 else ""
         yield f"speech {'cleaned' if options.conservative else 'restored'}{noise}"
-    if track.clipped:
-        yield f"{track.clipped:.2%} of the samples were clipped"
     spans = [span for span in track.timeline if shares_of(span, False) != NETWORK]
     for kind in dict.fromkeys(span.kind for span in spans):
         fate = "removed" if options.isolate and kind not in ("overlap", "whisper") else "kept"

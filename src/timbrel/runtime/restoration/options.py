@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from timbrel.errors import TimbrelError
 
-REPAIRS = ("hum", "whistle", "clicks", "noise", "polarity")
+REPAIRS = ("hum", "whistle", "clicks", "clipping", "noise", "polarity")
 RATES = range(8000, 192001)
 _OTHER_NAMES = {"buzz": "hum", "whine": "whistle", "whistles": "whistle", "hiss": "noise"}
-_OTHER_NAMES |= {"click": "clicks", "crackle": "clicks"}
+_OTHER_NAMES |= {"click": "clicks", "crackle": "clicks", "clip": "clipping", "declip": "clipping"}
 
 
 def checked_repairs(names: Iterable[str] | str) -> tuple[str, ...]:
@@ -38,4 +38,5 @@ class Options:
             raise TimbrelError("--fix makes only the repairs that it names, so it cannot --isolate")
 
     def repairs(self, name: str) -> bool:
-        return self.strength > 0 and name in (self.fix or REPAIRS)
+        adds = name == "clipping" and self.conservative and not self.fix
+        return self.strength > 0 and name in (self.fix or REPAIRS) and not adds

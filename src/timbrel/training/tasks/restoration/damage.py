@@ -9,6 +9,7 @@ from timbrel.degradations import filters, noises, places, rooms
 from timbrel.degradations.chain import degrade
 from timbrel.degradations.noises import Noise
 from timbrel.dsp.channel import LEVEL
+from timbrel.dsp.repair.declipping import declipped
 from timbrel.training.data.sampler import Data, Sampler
 from timbrel.training.recipe import DataSettings
 
@@ -36,6 +37,13 @@ def measured_room(measured: Sampler, rate: int, rng: Generator) -> np.ndarray:
     return rooms.measured_response(stretched, rate, rng)
 
 
+def mended(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """Clipped, and then declipped as a file is before the network hears it."""
+    limit = filters.log_uniform(rng, 0.04, 0.6) * float(abs(samples).max())
+    result = declipped(samples.clip(-limit, limit), abs(samples) > limit, rate)
+    return result * (filters.rms(samples) / filters.rms(result))
+
+
 def damaged(
     speech: np.ndarray, rate: int, data: Data, settings: DataSettings, rng: Generator
 ) -> np.ndarray:
@@ -50,4 +58,8 @@ def damaged(
     faults = settings.mild_faults if mild else settings.faults
     if settings.harsh and rng.random() < settings.harsh:
         faults = faults.repeated(2)
-    return degrade(speech, rate, rng, faults, LEVEL, ambiences, room)
+    mends = settings.declipped and rng.random() < settings.declipped
+    if mends and rng.random() < 0.5:  # often it is the only fault
+        return mended(speech, rate, rng)
+    samples = degrade(speech, rate, rng, faults, LEVEL, ambiences, room)
+    return mended(samples, rate, rng) if mends else samples
