@@ -11,7 +11,7 @@ from scipy.ndimage import binary_dilation
 from timbrel.dsp.arrays import windows
 
 HOP_S = 0.025  # half of a frame
-STEPS, MOMENTUM = 16, 0.85
+STEPS, MOMENTUM = 24, 0.85
 THRESHOLDS = 5, 1e-4  # the first and the last, as powers, against the flat tops' own
 DOUBLED_HZ = 500  # the threshold grows by as much again over each
 SQUARE = 0.95  # with more of a hop than this in flat tops, it is a square wave

@@ -99,7 +99,7 @@ class _Survey:
             }
             self._rows.append(row)
         for _, samples, _ in self._sections(block, last):
-            self._clipped += sum(np.count_nonzero(flat_tops(each)) for each in samples)
+            self._clipped += sum(int(flat_tops(each).sum()) for each in samples)
             mono = samples[0] if len(samples) == 1 else samples.mean(axis=0)
             self._lines.append(find_lines(mono, self._rate))
             clicks = find_clicks(mono, self._rate, FAINTEST_CLICK * float(mono.std()) / 2)
