@@ -41,6 +41,8 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     stage, held_out = f"{name}/warm", [shop.corpus(studio.held_out)]
     shop.train(stage, "avocodo-warm", options.steps, options.init, data, validation=held_out)
     shop.scores(stage, partial(measure, shop, shop.export(stage)))
+    blend = shop.export(stage, options.init)  # a run this short roughens the sound
+    shop.scores(f"{stage}/blend", partial(measure, shop, blend))
 
 
 if __name__ == "__main__":
