@@ -61,3 +61,14 @@ def test_converter_learns_from_matches_or_says_what_it_lacks(cli, speech, phrase
     setup = set_up(load_recipe("tiny.toml"), corpora, Path("new"), None, pytest.fail)
     BatchDataset(setup.task, setup.train)[0]
     assert used == {clip.start for _, clip in setup.train.speech.clips} and len(used) == 3
+
+
+def test_long_clip_is_heard_in_pieces_that_keep_their_times(monkeypatch):
+    def sample_at(samples, seconds, *_):
+        assert samples.shape[1] < 17 * knn.ssl.RATE
+        return samples[:, (seconds * knn.ssl.RATE).round().long(), None]
+
+    monkeypatch.setattr(knn.ssl, "ssl_features", sample_at)
+    clock, steps = np.arange(60 * 16000, dtype="f4") / 16000, 2800
+    found = knn._ssl_features(clock, 16000, steps, "")[:, 0]
+    np.testing.assert_allclose(found, (2 * np.arange(steps) + 0.5) * 256 / 24000, atol=1e-3)

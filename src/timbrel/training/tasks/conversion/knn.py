@@ -22,6 +22,7 @@ from timbrel.training.tasks.conversion.features import utterance
 STEP = 2  # frames
 MOST_SECONDS = 80  # of each speaker
 KEPT_SPEAKERS = 500  # at most 4 GB
+STEPS_AT_ONCE, MARGIN = 700, 4000  # 15 s, and samples to each side; longer pieces take gigabytes
 NEIGHBOURS = 4
 LAYERS = 3  # matching by a deeper one garbles more words
 
@@ -35,7 +36,13 @@ def _ssl_features(samples: np.ndarray, rate: int, steps: int, ssl_model: str) ->
     """(steps, width), at the middle of each step."""
     narrow = torch.from_numpy(np.pad(resample(samples, rate, ssl.RATE), (0, ssl.WINDOW)))
     middles = (STEP * torch.arange(steps) + (STEP - 1) / 2) * HOP / NATIVE.rate
-    return ssl.ssl_features(narrow[None], middles, ssl_model, LAYERS)[0]
+    pieces = []
+    for own in middles.tensor_split(1 + steps // STEPS_AT_ONCE):
+        start, stop = (round(ssl.RATE * float(each)) for each in (own[0], own[-1]))
+        start = max(0, start - MARGIN)
+        heard = narrow[None, start : stop + MARGIN]
+        pieces.append(ssl.ssl_features(heard, own - start / ssl.RATE, ssl_model, LAYERS)[0])
+    return torch.cat(pieces)
 
 
 @lru_cache(KEPT_SPEAKERS)
