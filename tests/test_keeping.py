@@ -10,6 +10,7 @@ from helpers import at_rate, band_db, clicked, db, hum, melody, noise, random_pi
 import timbrel
 from timbrel import Audio
 from timbrel.degradations.filters import shape
+from timbrel.runtime.restoration.sparing import spared
 from timbrel.training.tasks.restoration.talk import whispered
 
 RATE = 24000
@@ -144,3 +145,12 @@ def test_clipped_file_comes_back_under_full_scale_and_says_by_how_much(cli, talk
     ran = cli("restore", "in.wav", "-o", "out.wav")
     assert "were clipped, and mended" in ran.err and "dB to avoid clipping" in ran.err
     assert 0.95 < abs(soxr.resample(timbrel.load("out.wav").samples, 1, 16)).max() <= 1
+
+
+@pytest.mark.parametrize("cut_db", [4, 8, 10, 12, 30])
+def test_no_hole_of_8_db_is_cut_in_what_may_be_a_second_talker(cut_db):
+    source = np.ones((40, 100), "f4")
+    log_mel = source - cut_db / 8.686 * (np.arange(40) == 20)[:, None]
+    frames = {"source": source, "log_mel": log_mel, "level": 0, "coherence": source}
+    assert 8.686 * (source - spared(frames | {"doubt": np.ones(40)})["log_mel"]).max() < 7.5
+    assert (spared(frames | {"doubt": np.zeros(40)})["log_mel"] == log_mel).all()

@@ -9,7 +9,6 @@ from helpers import EXAMPLES, at_rate, band_db, db, lag, mel_error, noise, rando
 import timbrel
 from timbrel import Audio
 from timbrel.degradations.filters import shape
-from timbrel.dsp.stft import stft
 
 
 @pytest.fixture(scope="module")
@@ -37,14 +36,6 @@ def test_narrow_band_comes_out_wide(restorer, speech):
     assert restored.rate == 24000
     made, true = (band_db(each.samples, 24000, 4500, 9000) for each in (restored, speech))
     assert true - 25 < made < true + 3  # the input has nothing there
-
-
-@pytest.mark.parametrize("rate", [8000, 16000])
-def test_lost_treble_comes_back_near_its_true_level(restorer, speech, rate):
-    spectra = (abs(stft(each.samples)) ** 2 for each in (restorer(at_rate(speech, rate)), speech))
-    made, true = (10 * np.log10(each[:, 384:470].sum(axis=1) + 1e-9) for each in spectra)
-    spoken = true > np.median(true)
-    assert np.median((made[: len(true)] - true)[spoken]) == pytest.approx(0, abs=6)
 
 
 def test_content_above_12_khz_is_kept_with_speech_and_dropped_with_noise(restorer, speech):

@@ -11,7 +11,7 @@ from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.runtime.engine.stages import Frames
 
 NEEDS, CONTEXT = ("log_mel", "level", "source", "coherence", "doubt"), Context(8, 8)
-CUT = (1.3, 1.8)  # nepers, between which a frame's fall comes to be a hole
+CUT = (0.7, 1.2)  # nepers, between which a frame's fall comes to be a hole
 LOUD = (-1.8, -1.3)  # and its level over the speech's comes to count
 VOICE_BANDS = 40  # to 1.5 kHz, which holds most of a voice and little of a bird or a clatter
 

@@ -20,9 +20,6 @@ FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
 ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
-# The network errs low on lost treble, except in sibilants. It is raised by `LIFT` nepers as its
-# frequency and its gain over the input pass through these, and less as its own size does.
-LIFT, LIFTED_HZ, LIFTED_GAIN, SIBILANT = 0.55, (7500, 9000), (1, 2.5), (-2.2, -0.7)
 SUMMED_AT_ONCE = 1 << 16  # frames; each is only two numbers
 
 
@@ -68,21 +65,13 @@ def _ramp(x: np.ndarray, ends: tuple[float, float]) -> np.ndarray:
     return ((x - ends[0]) / (ends[1] - ends[0])).clip(0, 1).astype(np.float32, copy=False)
 
 
-def _lift(frames: Frames, spec: MelSpec) -> np.ndarray:
-    """(frames, bands), in nepers."""
-    log_mel = frames["log_mel"]
-    lost = _ramp(spec.edges_hz()[1:-1], LIFTED_HZ) * _ramp(log_mel - frames["source"], LIFTED_GAIN)
-    return LIFT * lost * (1 - _ramp(log_mel - frames["level"], SIBILANT))
-
-
 def _trusted(frames: Frames, spec: MelSpec) -> Frames:
     """`keep` is 1 where the input's own spectrum is to be used.
 
     A sound band among damaged ones is not kept: patches of two phases sound rougher than either.
     Speech that has been clean for a while also keeps its own faint floor and room.
     """
-    source, clean = frames["source"], frames["clean"]
-    log_mel = frames["log_mel"] + _lift(frames, spec)
+    source, log_mel, clean = frames["source"], frames["log_mel"], frames["clean"]
     faint = np.minimum(source, frames["level"] + band_room_tone(spec) + frames["faint"])
     spared = np.maximum(log_mel + (source - log_mel).clip(0, DRYING), faint)
     keep = np.maximum(

@@ -15,7 +15,7 @@ QUIET_SHARE, OVERSUBTRACTION, LEAST_GAIN = 0.08, 2.7, 0.03
 DIGITAL_SILENCE = 2e-4  # a mean band; resampling leaves some ringing in the padding of a crop
 LAG, DECAY = 3, 0.85  # the frames after which a room's tail starts, and what each leaves of it
 # The share of the tail that goes, where the steepest falls over 43 ms are of these many nepers.
-FALLS, TAIL_SHARES = (1.5, 2.3), (0.25, 0)
+FALLS, TAIL_SHARES = (1.5, 2.3), (0.12, 0)
 
 
 def _without_floor(bands: np.ndarray) -> np.ndarray:
