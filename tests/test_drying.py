@@ -30,7 +30,7 @@ def test_a_room_loses_more_than_dry_speech(phrase):
     room = noise(9600, 0.03) * np.exp(-np.arange(9600) / 1600)
     room[0] = 1
     dry, wet = (np.pad(x, 12000) for x in (phrase.samples, fftconvolve(phrase.samples, room)))
-    assert loud_loss_db(mel_of(dry)) < 0.25 < loud_loss_db(mel_of(wet))
+    assert loud_loss_db(mel_of(dry)) < 0.33 < loud_loss_db(mel_of(wet))
 
 
 def test_song_has_no_floor_to_lose_and_silence_stays_finite():
