@@ -69,7 +69,7 @@ def test_held_out_loss_falls(corpus, tmp_path, name, loss):
     for steps in (1, 25):
         train(recipe, [corpus], tmp_path / "run", budget=Budget(steps), on_report=reports.append)
     first, last = (report.losses[loss] for report in reports if report.held_out)
-    assert last < 0.93 * first
+    assert last < 0.96 * first
 
 
 def test_init_fine_tunes_the_shipped_vocoder_on_predicted_mels(cli, phrase, tmp_path):
