@@ -66,10 +66,10 @@ def test_each_kind_trains_resumes_exports_and_runs(cli, corpus, phrase, tmp_path
 )
 def test_held_out_loss_falls(corpus, tmp_path, name, loss):
     recipe, reports = load_recipe(tiny(name, tmp_path)).model_copy(update={"adversarial": None}), []
-    for steps in (1, 25):
+    for steps in (1, 40):
         train(recipe, [corpus], tmp_path / "run", budget=Budget(steps), on_report=reports.append)
     first, last = (report.losses[loss] for report in reports if report.held_out)
-    assert last < 0.96 * first
+    assert last < 0.93 * first
 
 
 def test_init_fine_tunes_the_shipped_vocoder_on_predicted_mels(cli, phrase, tmp_path):
