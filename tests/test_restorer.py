@@ -9,6 +9,7 @@ from helpers import EXAMPLES, at_rate, band_db, db, lag, mel_error, noise, rando
 import timbrel
 from timbrel import Audio
 from timbrel.degradations.filters import shape
+from timbrel.dsp.stft import stft
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,15 @@ def test_speech_keeps_its_level_and_pauses_go_quiet(restorer, speech, noisy):
     restored = restorer(noisy).samples
     assert db(restored) == pytest.approx(db(speech.samples), abs=1)
     assert db(restored[-2400:]) < db(noisy.samples[-2400:]) - 15
+
+
+@pytest.mark.parametrize("size", [0.002, 0.004])
+def test_light_hiss_does_not_come_back_with_each_word(restorer, speech, size):
+    hissy = Audio(speech.samples + noise(len(speech.samples), size), speech.rate)
+    clean, restored = (abs(stft(each.samples)) for each in (speech, restorer(hissy)))
+    bass, treble = clean[:, :60].mean(axis=1), clean[:, 256:].mean(axis=1)
+    vowels = (bass > np.median(bass)) & (treble < np.percentile(treble[bass > np.median(bass)], 30))
+    assert restored[vowels, 256:].mean() < 1.25 * treble[vowels].mean()
 
 
 def test_narrow_band_comes_out_wide(restorer, speech):

@@ -15,27 +15,30 @@ from timbrel.runtime.restoration.features import band_room_tone
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 NEAR, LATELY = Context(10, 8), Context(240, 8)  # the frames over which the input's state is judged
 CLEAN_SPEECH = 0.8, 0.85  # the coherences of late between which speech comes to count as clean
+NOISY = 0.35, 0.2  # and the mean nepers of noise that it could not keep, which would come and go
 DRYING = 0.3  # nepers that such speech keeps over the model's
 FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
 ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
-SUMMED_AT_ONCE = 1 << 16  # frames; each is only two numbers
+SUMMED_AT_ONCE = 1 << 16  # frames; each is only three numbers
 
 
 def trusting(spec: MelSpec, workers: Workers) -> list[Stage]:
     """They add `keep`, (frames, bands), and put `log_mel` at the input's level."""
-    judging = Overlapped(_judged, ("sound", "total"), LATELY, workers, SUMMED_AT_ONCE)
-    return [_summed, judging, partial(_trusted, spec=spec)]
+    judging = Overlapped(_judged, ("sound", "total", "noise"), LATELY, workers, SUMMED_AT_ONCE)
+    return [partial(_summed, spec=spec), judging, partial(_trusted, spec=spec)]
 
 
-def _summed(frames: Frames) -> Frames:
-    """Each frame's `total` loudness, and how much of that is `sound`."""
+def _summed(frames: Frames, spec: MelSpec) -> Frames:
+    """Each frame's `total` loudness, how much of that is `sound`, and the `noise` over it."""
     source, log_mel = frames["source"], frames["log_mel"] + frames["level"]
     loudness = np.exp(0.5 * np.minimum(log_mel, source))
     loudness *= log_mel - source < LOST  # such a band does not count
+    allowed = np.maximum(log_mel + DRYING, frames["level"] + band_room_tone(spec) + FAINT[0])
     return frames | {
         "log_mel": log_mel,
+        "noise": (source - allowed).clip(min=0).mean(axis=1),
         "sound": (loudness * frames["coherence"]).sum(axis=1),
         "total": (loudness + TINY).sum(axis=1),
     }
@@ -53,9 +56,10 @@ def _judged(frames: Frames) -> Frames:
     sound, total, sound_lately, total_lately = (
         _mean(frames[name], context) for context in (NEAR, LATELY) for name in ("sound", "total")
     )
+    quiet = _ramp(_mean(frames["noise"], LATELY), NOISY)
     return {
         "trusted": _ramp(sound / total, SOUND_FRAME),
-        "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH),
+        "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH) * quiet,
         "faint": np.interp(total / total_lately, ACTIVE, FAINT).astype(np.float32),
     }
 
