@@ -26,6 +26,13 @@ def test_floor_goes_and_speech_stays(phrase, seed):
     assert np.median(drying_gains(log_mel)[:35]) < 0.2 and loud_loss_db(log_mel) < 0.5
 
 
+@pytest.mark.parametrize("start_s", [0.3, 1, 2, 3, 4])
+def test_faint_sounds_of_speech_with_no_noise_are_not_taken_for_a_floor(speech, start_s):
+    log_mel = mel_of(speech.samples[int(start_s * speech.rate) :][:48000])
+    loudness = np.exp(0.4 * log_mel)
+    assert (loudness * drying_gains(log_mel) ** 0.4).sum() > 0.91 * loudness.sum()
+
+
 def test_a_room_loses_more_than_dry_speech(phrase):
     room = noise(9600, 0.03) * np.exp(-np.arange(9600) / 1600)
     room[0] = 1

@@ -4,14 +4,16 @@ Nearly all real speech has a little of both, and a restorer learns to leave what
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, minimum_filter1d
+from scipy.ndimage import gaussian_filter, minimum_filter1d, uniform_filter1d
 from scipy.signal import lfilter
 
 from timbrel.dsp.logmel import TINY
 
-# The quietest frames count as pauses once they lie between these many nepers under the loud ones.
-DEPTHS = 1.5, 2.3
-QUIET_SHARE, OVERSUBTRACTION, LEAST_GAIN = 0.08, 2.7, 0.03
+# The quietest frames count as a pause once they lie between these many nepers under the loud ones.
+PAUSE_FRAMES, DEPTHS = 5, (1.5, 2.3)
+# What goes is under this many times the floor, in frames these many nepers over the pause.
+THRESHOLDS, HEIGHTS = (2.7, 1.6), (0.7, 1.7)
+LEAST_GAIN = 0.03
 DIGITAL_SILENCE = 2e-4  # a mean band; resampling leaves some ringing in the padding of a crop
 LAG, DECAY = 3, 0.85  # the frames after which a room's tail starts, and what each leaves of it
 # The share of the tail that goes, where the steepest falls over 43 ms are of these many nepers.
@@ -19,15 +21,18 @@ FALLS, TAIL_SHARES = (1.5, 2.3), (0.12, 0)
 
 
 def _without_floor(bands: np.ndarray) -> np.ndarray:
+    """A crop may hold no pause, so the floor is no more than the least that each band reaches."""
     smooth = gaussian_filter(bands, 1)
-    heard = smooth[minimum_filter1d(bands.mean(axis=1), 7) > DIGITAL_SILENCE]
-    if not len(heard):
+    heard = minimum_filter1d(bands.mean(axis=1), PAUSE_FRAMES + 6) > DIGITAL_SILENCE
+    if not heard.any():
         return np.ones_like(bands)
-    levels = heard[:, 4:].mean(axis=1)
-    quiet, loud = np.quantile(levels, [QUIET_SHARE, 0.9])
-    floor = heard[levels <= quiet].mean(axis=0)
-    floor *= np.interp(np.log(loud / quiet), DEPTHS, (0, OVERSUBTRACTION))
-    return LEAST_GAIN + (1 - LEAST_GAIN) * smooth**2 / (smooth**2 + floor**2 + TINY**2)
+    steady = uniform_filter1d(smooth, PAUSE_FRAMES, axis=0)[heard]
+    levels, lasting = (each[:, 4:].mean(axis=1) for each in (smooth, steady))
+    quiet, loud = lasting.min(), np.quantile(levels[heard], 0.9)
+    floor = np.minimum(steady[lasting <= 1.15 * quiet].mean(axis=0), 1.3 * steady.min(axis=0))
+    floor *= np.interp(np.log(loud / quiet), DEPTHS, (0, 1))
+    limits = floor * np.interp(np.log(levels / quiet + TINY), HEIGHTS, THRESHOLDS)[:, None]
+    return LEAST_GAIN + (1 - LEAST_GAIN) / (1 + (limits / (smooth + TINY)) ** 4)
 
 
 def _without_tails(bands: np.ndarray) -> np.ndarray:
