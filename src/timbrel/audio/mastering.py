@@ -14,7 +14,7 @@ from timbrel.dsp.limiter import limited
 from timbrel.errors import TimbrelError
 from timbrel.ranges import Range, with_ranges_of
 
-METER_ERROR = 1.02  # by which a true peak may exceed one found at four times the rate
+METER_ERROR = 1.03  # by which a true peak may exceed one found at four times the rate
 OTHER_METERS = 1.025  # and by which another meter's filter may find more, once peaks are limited
 STRAY_SHARE, LEAST_STRAY = 0.005, 2  # the frames whose peaks are limited, and set no gain
 CLOSE_LU, MOST_TRIES = 0.12, 8
