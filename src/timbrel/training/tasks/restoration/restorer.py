@@ -40,6 +40,7 @@ from timbrel.training.tasks.restoration.leading_silence import with_leading_sile
 LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
 CORPUS_RMS = 0.08  # about that of speech in a corpus clip
 AT_START = 0.2  # the share of examples that open a stream, whose level is not yet known
+LOST = 1.5  # nepers by which a band that a crop has lost is, on average, under the clean one
 
 
 class Take(NamedTuple):
@@ -77,7 +78,7 @@ class RestorerTask(Task):
         self.spec = self.conventions[0]
         self.source_filter = getattr(recipe.network, "source_filter", False)
         own = ("coherence", "pitch", "phone_kl") if recipe.network.kind == "selfremaster" else ()
-        self.losses = ("log", "loudness", "gross", "excess", "speech", *own)
+        self.losses = ("log", "loudness", "gross", "excess", "dull", "speech", *own)
         if recipe.listener:
             self.losses += ("misheard", "phonetic")[
                 : 1 + bool(getattr(recipe.network, "phonetic", 0))
@@ -169,11 +170,14 @@ class RestorerTask(Task):
             for log_mel in (batch["clean"], outputs["log_mel"] + batch["level"])
         )
         surplus = (0.4 * fake).exp() - (0.4 * real).exp()
+        damaged = batch["features"][..., : self.spec.bands] + batch["level"]
+        lost = (real - damaged).mean(1, keepdim=True) > LOST
         losses = {
             "log": (fake - real).abs().mean(),
             "loudness": surplus.abs().mean(),
             "gross": surplus.square().mean(),
             "excess": surplus.relu().square().mean(),  # a sound added is worse than one left faint
+            "dull": (lost * (real - fake).relu()).mean(),  # that caution mutes guessed sibilants
             "speech": (fake - real).square().mean(),
         }
         if self.source_filter:
@@ -194,6 +198,5 @@ class RestorerTask(Task):
             losses["misheard"] = (listener(fake)["phonetic"] - meant).square().mean()
             if "phonetic" in outputs:
                 losses["phonetic"] = (outputs["phonetic"] - meant).square().mean()
-        damaged = batch["features"][..., : self.spec.bands] + batch["level"]
         log_mels = {"damaged": damaged, "restored": fake, "clean": real}
         return Outcome(losses, [(real + 2) / 2], [(fake + 2) / 2], log_mels)
