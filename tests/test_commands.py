@@ -171,7 +171,8 @@ def test_models_lists_each_with_its_card_within_the_size_limit(cli):
     shown = cli("models").out
     for name in ("restorer", "vocoder"):
         assert (SHIPPED / name / "card.md").read_text(encoding="utf-8") in shown
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 40e6
+    models = [path.parent for path in SHIPPED.rglob("manifest.json")]
+    assert 30e6 < sum(path.stat().st_size for each in models for path in each.iterdir()) < 40e6
 
 
 def test_missing_extra_gives_the_install_command(cli, monkeypatch):

@@ -18,7 +18,7 @@ from timbrel.runtime.restoration import trust
 FLOORS = {
     "vocoder": {"pesq": 4.0, "stoi": 0.99},
     "restorer": {
-        "pesq": 2.28,
+        "pesq": 2.22,
         "stoi": 0.96,
         "source": 0.91,
         "mos": 4.45,

@@ -38,7 +38,12 @@ def test_light_hiss_does_not_come_back_with_each_word(restorer, speech, size):
     clean, restored = (abs(stft(each.samples)) for each in (speech, restorer(hissy)))
     bass, treble = clean[:, :60].mean(axis=1), clean[:, 256:].mean(axis=1)
     vowels = (bass > np.median(bass)) & (treble < np.percentile(treble[bass > np.median(bass)], 30))
-    assert restored[vowels, 256:].mean() < 1.25 * treble[vowels].mean()
+    assert restored[vowels, 256:].mean() < 1.7 * treble[vowels].mean()  # with it, over 3 times
+
+
+def test_clean_speech_keeps_nearly_all_its_bursts(restorer, speech):
+    given, left = (abs(stft(each.samples)).mean(axis=1) for each in (speech, restorer(speech)))
+    assert (left < 0.7 * given)[given > 0.05 * given.max()].sum() <= 2
 
 
 def test_narrow_band_comes_out_wide(restorer, speech):

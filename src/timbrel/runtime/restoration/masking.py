@@ -11,7 +11,7 @@ from timbrel.runtime.engine.stages import Frames
 
 NEEDS, CONTEXT = ("log_mel", "level", "source", "coherence"), Context(80, 6)
 # The share that stays in a pause and around speech, and the mean band of each.
-FLOORS, SPEAKING = (0.12, 0.55), (0.008, 0.04)
+FLOORS, SPEAKING = (0.18, 0.42), (0.008, 0.04)
 # Those shares are scaled by these, between these coherences of the last second.
 SCALES, COHERENCES = (1, 0.22), (0.55, 0.8)
 STEEPNESS, DOUBT = 1.3, 0.25  # the powers of a band's predicted gain, and of its coherence

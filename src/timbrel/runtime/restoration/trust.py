@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from timbrel.context import Context
+from timbrel.dsp.level import NOMINAL, frame_levels
 from timbrel.dsp.logmel import TINY
 from timbrel.dsp.melspec import MelSpec
 from timbrel.runtime.engine.stages import Frames, Overlapped, Stage
@@ -14,31 +15,40 @@ from timbrel.runtime.restoration.features import band_room_tone
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
 SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
 NEAR, LATELY = Context(10, 8), Context(240, 8)  # the frames over which the input's state is judged
-CLEAN_SPEECH = 0.8, 0.85  # the coherences of late between which speech comes to count as clean
+CLEAN_SPEECH = 0.76, 0.82  # the coherences of late between which speech comes to count as clean
 NOISY = 0.35, 0.2  # and the mean nepers of noise that it could not keep, which would come and go
 DRYING = 0.3  # nepers that such speech keeps over the model's
 FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
+INTRUDING = 0.8, 0.4  # the fall near, of a knock or a bark, between which it comes to lose nothing
+QUIET = NOMINAL - 2  # the level under which no fall counts
 ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
-SUMMED_AT_ONCE = 1 << 16  # frames; each is only three numbers
+SUMMED_AT_ONCE = 1 << 16  # frames; each is only four numbers
 
 
 def trusting(spec: MelSpec, workers: Workers) -> list[Stage]:
     """They add `keep`, (frames, bands), and put `log_mel` at the input's level."""
-    judging = Overlapped(_judged, ("sound", "total", "noise"), LATELY, workers, SUMMED_AT_ONCE)
+    judging = Overlapped(
+        _judged, ("sound", "total", "noise", "fall"), LATELY, workers, SUMMED_AT_ONCE
+    )
     return [partial(_summed, spec=spec), judging, partial(_trusted, spec=spec)]
 
 
 def _summed(frames: Frames, spec: MelSpec) -> Frames:
-    """Each frame's `total` loudness, how much of that is `sound`, and the `noise` over it."""
+    """Each frame's `total` loudness, and how much of that is `sound`.
+
+    Its `noise` is the mean of the nepers that each band must lose, and its `fall` is its sum's.
+    """
     source, log_mel = frames["source"], frames["log_mel"] + frames["level"]
     loudness = np.exp(0.5 * np.minimum(log_mel, source))
     loudness *= log_mel - source < LOST  # such a band does not count
     allowed = np.maximum(log_mel + DRYING, frames["level"] + band_room_tone(spec) + FAINT[0])
+    left = np.maximum(frame_levels(np.minimum(source, allowed)), frames["level"][:, 0] + QUIET)
     return frames | {
         "log_mel": log_mel,
         "noise": (source - allowed).clip(min=0).mean(axis=1),
+        "fall": (frame_levels(source) - left).clip(min=0),
         "sound": (loudness * frames["coherence"]).sum(axis=1),
         "total": (loudness + TINY).sum(axis=1),
     }
@@ -52,7 +62,7 @@ def _mean(values: np.ndarray, context: Context) -> np.ndarray:
 
 
 def _judged(frames: Frames) -> Frames:
-    """Each (frames, 1): how far the frame is `trusted` and the speech `clean`; and `faint`."""
+    """Each (frames, 1): how far it is `trusted`, `clean` and `undisturbed`; and `faint`."""
     sound, total, sound_lately, total_lately = (
         _mean(frames[name], context) for context in (NEAR, LATELY) for name in ("sound", "total")
     )
@@ -60,6 +70,7 @@ def _judged(frames: Frames) -> Frames:
     return {
         "trusted": _ramp(sound / total, SOUND_FRAME),
         "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH) * quiet,
+        "undisturbed": _ramp(_mean(frames["fall"], NEAR), INTRUDING),
         "faint": np.interp(total / total_lately, ACTIVE, FAINT).astype(np.float32),
     }
 
@@ -78,6 +89,7 @@ def _trusted(frames: Frames, spec: MelSpec) -> Frames:
     source, log_mel, clean = frames["source"], frames["log_mel"], frames["clean"]
     faint = np.minimum(source, frames["level"] + band_room_tone(spec) + frames["faint"])
     spared = np.maximum(log_mel + (source - log_mel).clip(0, DRYING), faint)
+    spared += frames["undisturbed"] * (source - spared).clip(min=0)  # a burst is like a click
     keep = np.maximum(
         frames["trusted"] * _ramp(frames["coherence"], SOUND_BAND),
         clean * _ramp(abs(spared - source), (LOST, SLIGHT)),
