@@ -19,9 +19,9 @@ CLEAN_SPEECH = 0.76, 0.82  # the coherences of late between which speech comes t
 NOISY = 0.35, 0.2  # and the mean nepers of noise that it could not keep, which would come and go
 DRYING = 0.3  # nepers that such speech keeps over the model's
 FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
-INTRUDING = 0.8, 0.4  # the fall near, of a knock or a bark, between which it comes to lose nothing
-QUIET = NOMINAL - 2  # the level under which no fall counts
 ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
+INTRUDING = 0.8, 0.4  # falls nearby: at the first a knock or a bark goes, at the other nothing
+QUIET = NOMINAL - 2  # the level under which no fall counts
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
 SUMMED_AT_ONCE = 1 << 16  # frames; each is only four numbers
@@ -66,10 +66,10 @@ def _judged(frames: Frames) -> Frames:
     sound, total, sound_lately, total_lately = (
         _mean(frames[name], context) for context in (NEAR, LATELY) for name in ("sound", "total")
     )
-    quiet = _ramp(_mean(frames["noise"], LATELY), NOISY)
+    noiseless = _ramp(_mean(frames["noise"], LATELY), NOISY)
     return {
         "trusted": _ramp(sound / total, SOUND_FRAME),
-        "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH) * quiet,
+        "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH) * noiseless,
         "undisturbed": _ramp(_mean(frames["fall"], NEAR), INTRUDING),
         "faint": np.interp(total / total_lately, ACTIVE, FAINT).astype(np.float32),
     }
