@@ -45,7 +45,10 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
         stage, data = f"{name}/round-{number}", dry
         if number and model:
             build = partial(restored.speech, model=model, stage=stage)
-            data = [*dry, shop.corpus(build, f"restored-{name}-{number}")]
+            data = dry + [
+                shop.corpus(partial(build, source=source), f"restored-{name}-{number}-{place}")
+                for place, source in enumerate(restored.SOURCES)
+            ]
         if steps:
             recipe = "restorer-finetune" if init else "restorer"
             init = shop.train(stage, recipe, steps, init, data, **corpora)

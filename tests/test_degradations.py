@@ -62,3 +62,11 @@ def test_compression_lifts_the_quiet_and_leaves_the_loud(seed):
     loud, quiet = noise(12000, 0.3), noise(72000, 0.001)
     lifted = distortions.compression(np.r_[loud, quiet], 24000, np.random.default_rng(seed))
     assert snr(lifted[:11000], loud[:11000]) > 60 and db(lifted[-12000:]) > db(quiet) + 5
+
+
+def test_just_one_fault_is_drawn_by_its_probability():
+    risks = FaultProbabilities().repeated(0).model_copy(update={"hum": 0.3, "clip": 0.1, "none": 1})
+    rng = np.random.default_rng(0)
+    drawn = [[name for name, risk in risks.just_one(rng) if risk] for _ in range(400)]
+    assert drawn.count(["hum"]) + drawn.count(["clip"]) == 400
+    assert 270 < drawn.count(["hum"]) < 330

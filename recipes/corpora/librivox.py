@@ -1,7 +1,5 @@
 """French poems, read by about fifteen volunteers. None is held out, since they are not named."""
 
-from collections.abc import Iterator
-
 from recipes.corpora.sources import Source
 from recipes.workshop import Workshop
 from timbrel.training.data.prepare import Entry
@@ -14,7 +12,12 @@ FLEURS = Source(
 )
 
 
-def train(shop: Workshop) -> Iterator[Entry]:
-    """Every third poem, each as a speaker of its own."""
+def whole(shop: Workshop) -> list[Entry]:
+    """Each poem as a speaker of its own."""
     paths = sorted(FLEURS.folder(shop.copies).glob("audio/*.mp3"))
-    return (Entry(path, path.stem) for path in paths[::3])
+    return [Entry(path, path.stem) for path in paths]
+
+
+def train(shop: Workshop) -> list[Entry]:
+    """Every third poem."""
+    return whole(shop)[::3]

@@ -15,6 +15,6 @@ SPEECHOCEAN = Source(
 
 
 def train(shop: Workshop) -> Iterator[Entry]:
-    """Three sentences of each speaker."""
+    """Eight sentences of each speaker."""
     for speaker in sorted(SPEECHOCEAN.folder(shop.copies).glob("WAVE/*/")):
-        yield from (Entry(path, speaker.name) for path in sorted(speaker.glob("*.WAV"))[:3])
+        yield from (Entry(path, speaker.name) for path in sorted(speaker.glob("*.WAV"))[:8])

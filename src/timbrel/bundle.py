@@ -26,7 +26,7 @@ ATTENTION = "attention.onnx"  # one step of a Tacotron aligner, which ALIGNER th
 VOICE = "voice.onnx"  # what a live converter's STREAM needs to know of the reference
 STREAM = "stream.onnx"  # the same network as GRAPH, carrying its state from block to block
 
-type Job = Literal["vocoder", "restorer", "converter", "classifier", "listener"]
+type Job = Literal["vocoder", "restorer", "converter", "classifier"]
 
 
 class Manifest(BaseModel):

@@ -50,6 +50,12 @@ class FaultProbabilities(Settings):
         """As if the recording had run these risks that many times."""
         return self.model_copy(update={k: 1 - (1 - p) ** times for k, p in self} | {"none": 0})
 
+    def just_one(self, rng: Generator) -> "FaultProbabilities":
+        """One fault for certain, drawn by these probabilities, and no other."""
+        risks = dict(self) | {"none": 0}
+        chosen = rng.choice(list(risks), p=np.divide(list(risks.values()), sum(risks.values())))
+        return self.model_copy(update={name: float(name == chosen) for name in risks})
+
 
 def at_level(sound: np.ndarray, level: float, db: float) -> np.ndarray:
     """The sound, scaled to an RMS of `db` over `level`."""

@@ -1,6 +1,7 @@
 """Lets one function run on numpy arrays and on torch tensors."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,20 @@ def library(array: Array) -> Any:
     return np if isinstance(array, (np.ndarray, np.generic)) else sys.modules["torch"]
 
 
+@lru_cache(256)
+def _held(data: bytes, dtype: np.dtype, shape: tuple[int, ...], device: Any) -> Array:
+    """A copy to a GPU makes it wait, and cannot be part of a CUDA graph, so each is made once."""
+    constant = np.frombuffer(data, dtype).reshape(shape)
+    return sys.modules["torch"].tensor(constant, device=device)
+
+
 def like(constant: np.ndarray, array: Array) -> Array:
     """`constant` in the library and on the device of `array`."""
-    xp = library(array)
-    return constant if xp is np else xp.asarray(constant, device=array.device)
+    if (xp := library(array)) is np:
+        return constant
+    if array.is_cuda:
+        return _held(constant.tobytes(), constant.dtype, constant.shape, array.device)
+    return xp.asarray(constant, device=array.device)
 
 
 def complex_of(real: Array, imaginary: Array) -> Array:

@@ -11,7 +11,6 @@ from timbrel.models.classifier import Classifier, ClassifierSettings
 from timbrel.models.cotatron.network import Cotatron
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import ExcitedLightVoc, LightVocSettings, PolarLightVoc
-from timbrel.models.listener import Listener, ListenerSettings
 from timbrel.models.live_vc import LiveSettings, LiveVC
 from timbrel.models.network import Network
 from timbrel.models.remaster_paper import SelfRemaster, UNetSettings
@@ -24,7 +23,6 @@ NetworkSettings = Annotated[
     | ClassifierSettings
     | CotatronSettings
     | LightVocSettings
-    | ListenerSettings
     | LiveSettings
     | UNetSettings
     | UpsamplingSettings,
@@ -51,8 +49,6 @@ def build_network(settings: NetworkSettings, spec: MelSpec) -> Network:
             return ExcitedLightVoc(settings)
         case LightVocSettings():
             return PolarLightVoc(settings, spec.bands)
-        case ListenerSettings():
-            return Listener(settings)
         case LiveSettings():
             return LiveVC(settings)
         case UNetSettings():

@@ -29,7 +29,6 @@ class AnalysisSettings(Settings):
     channels: tuple[int, int, int]  # at 100, 50 and 25 bands
     conformer: ConformerSettings
     channel: bool = False  # whether it has a channel to learn an archive through
-    phonetic: int = 0  # the width of a listener's features, if it learns to predict them
 
 
 class Residual(nn.Module):
@@ -76,9 +75,6 @@ class Analysis(Network):
         self.pitch_head = nn.Linear(middle.width, REDUCTION_FACTOR * CLASSES)
         self.ripple_in = nn.Linear(REDUCTION_FACTOR, top)
         self.head = nn.Linear(top, 5 * REDUCTION_FACTOR)
-        self.phonetic_head = (
-            nn.Linear(middle.width, settings.phonetic) if settings.phonetic else None
-        )
         self.channel = ArchiveChannel() if settings.channel else None
         self.features = NATIVE.bands + PEAK_FEATURES
         self.register_buffer("ripples", torch.from_numpy(harmonic_ripples(NATIVE)), False)
@@ -101,7 +97,6 @@ class Analysis(Network):
         log_mel: (batch, frames, bands), that of the clean speech.
         coherence: the same shape, 0 to 1: how much of the input there is the clean waveform.
         pitch_logits: (batch, frames, CLASSES).
-        phonetic: (batch, steps, width), what a listener would hear in the clean speech.
         """
         batch, bands = features.shape[0], NATIVE.bands
         log_mel, peaks = features[..., :bands], features[..., bands : bands + PEAK_FEATURES]
@@ -129,11 +124,9 @@ class Analysis(Network):
         source_ripple = self.ripple_out(cells(fine)).transpose(2, 3).contiguous()
         salience = functional.linear(source_ripple, 0.25 * self.ripples)
         clues = self.clues_in(torch.cat([salience.mean(2), 4 * peaks], dim=2))
-        x, outputs = self.squeeze(cells(coarse).flatten(2)) + clues, {}
-        for number, block in enumerate(self.conformer, 1):
+        x = self.squeeze(cells(coarse).flatten(2)) + clues
+        for block in self.conformer:
             x = block(x)
-            if self.phonetic_head and number == -(-3 * len(self.conformer) // 4):
-                outputs["phonetic"] = self.phonetic_head(x).float()
         pitch_logits = self.pitch_head(x).unflatten(2, (REDUCTION_FACTOR, CLASSES)) + salience
         ripple = pitch_logits.float().softmax(3) @ self.ripples  # (batch, steps, reduction, bands)
 
@@ -147,7 +140,7 @@ class Analysis(Network):
         invented = invented + voicing * ripple.flatten(1, 2)
         kept = (trust + 1).sigmoid()
         clean = kept * (source + change) + (1 - kept) * invented
-        return outputs | {
+        return {
             "log_mel": clean * SPREAD + CENTRE,
             "coherence": coherence.sigmoid(),
             "pitch_logits": pitch_logits.flatten(1, 2).float(),

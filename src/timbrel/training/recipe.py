@@ -35,6 +35,7 @@ class DataSettings(Settings):
     mild: float = Field(0, ge=0, le=1)  # restorers: the share given `mild_faults` instead
     mild_faults: FaultProbabilities = FaultProbabilities()
     harsh: float = Field(0, ge=0, le=1)  # restorers: the share that runs each risk twice
+    single: float = Field(0, ge=0, le=1)  # restorers: the share given just one of `faults`
     declipped: float = Field(0, ge=0, le=1)  # restorers: the share clipped last, and then mended
     dry: bool = False  # restorers: whether targets lose their own noise floor and room
     leading_silence: float = Field(0.8, ge=0, le=1)  # restorers: of examples that open a recording
@@ -85,7 +86,6 @@ class Recipe(Settings):
     mode: str | None = None  # which of a model's ways of learning, if it has several
     synthesis: str = "vocoder"  # SelfRemaster's modes: the frozen vocoder, by name or folder
     ssl_model: str = "facebook/wav2vec2-base-960h"  # by hub name or folder
-    listener: str | None = None  # restorers: the folder of a listener's run
     teacher_model: str = "restorer"  # distillation and the unpaired mode: by name or folder
     network: NetworkSettings
     data: DataSettings
@@ -123,7 +123,7 @@ class Recipe(Settings):
     def _check(self) -> "Recipe":
         paper = self.network.kind == "selfremaster-unet"
         apart = getattr(self.network, "source_filter", False) and not paper
-        native = apart or self.network.kind in ("selfremaster", "classifier", "listener")
+        native = apart or self.network.kind in ("selfremaster", "classifier")
         if paper and self.conventions[0].bands % 16:
             raise ValueError("SelfRemaster's U-Net takes 80 bands")
         frames = [(each.fft, each.hop) for each in self.conventions]

@@ -8,7 +8,6 @@ from timbrel.models.again_vc import AgainSettings
 from timbrel.models.classifier import ClassifierSettings
 from timbrel.models.cotatron.settings import CotatronSettings
 from timbrel.models.lightvoc import LightVocSettings
-from timbrel.models.listener import ListenerSettings
 from timbrel.models.live_vc import LiveSettings
 from timbrel.models.remaster_paper import UNetSettings
 from timbrel.models.selfremaster import AnalysisSettings
@@ -28,8 +27,6 @@ def _home(recipe: Recipe) -> tuple[str, str]:
             return "conversion.cotatron", "CotatronTask"
         case LiveSettings():
             return "conversion.distilled", "DistilledTask"
-        case ListenerSettings():
-            return "restoration.listener", "ListenerTask"
         case AnalysisSettings() if recipe.mode == "unpaired":
             return "restoration.unpaired", "UnpairedTask"
         case AnalysisSettings() | UNetSettings() if recipe.mode:

@@ -58,6 +58,8 @@ def damaged(
     faults = settings.mild_faults if mild else settings.faults
     if settings.harsh and rng.random() < settings.harsh:
         faults = faults.repeated(2)
+    if settings.single and rng.random() < settings.single:
+        faults = settings.faults.just_one(rng)
     mends = settings.declipped and rng.random() < settings.declipped
     if mends and rng.random() < 0.5:  # often it is the only fault
         return mended(speech, rate, rng)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+from tiny import TINY
+
+from timbrel.dsp.logmel import NATIVE, to_log_mel
+from timbrel.dsp.stft import stft
+from timbrel.training.engine.hardware import Replica
+from timbrel.training.engine.loop import Budget, train
+from timbrel.training.losses.hearing import BED, misheard
+from timbrel.training.recipe import load_recipe
+
+
+@pytest.fixture(scope="module")
+def ssl_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wav2vec2")
+    torch.manual_seed(0)
+    sizes = transformers.Wav2Vec2Config(hidden_size=48, intermediate_size=8, conv_dim=[8] * 7)
+    transformers.Wav2Vec2Model(sizes).save_pretrained(folder)
+    return folder.as_posix()
+
+
+def test_only_an_audible_change_of_the_mel_is_misheard(ssl_model):
+    syllables = np.arange(24000) // 4000 % 2 + 1e-4
+    noise = np.random.default_rng(0).standard_normal((2, 24000))
+    clean = torch.tensor(0.1 * syllables * noise, dtype=torch.float32)
+    real, replica = to_log_mel(stft(clean)), Replica(torch.device("cpu"), torch.float32)
+    same, fainter_pauses, moved = (
+        misheard(fake, real, clean, NATIVE, ssl_model, replica)
+        for fake in (real, real - 1.0 * (real < BED - 3), real.roll(16, 1))
+    )
+    assert same == 0
+    assert fainter_pauses < 0.01
+    assert moved > 0.3
+
+
+def test_restorer_learns_from_that_loss_alone(corpus, tmp_path, ssl_model):
+    (tmp_path / "recipe.toml").write_text(
+        f"""extends = "restorer"\nssl_model = "{ssl_model}"
+        losses = {{log = 0, loudness = 0, excess = 0, dull = 0, misheard = 1}}
+        schedule.warm_up_steps = 0\n{TINY["restorer"]}"""
+    )
+    recipe = load_recipe(str(tmp_path / "recipe.toml")).model_copy(update={"adversarial": None})
+    reports = []
+    for steps in (1, 15):
+        train(recipe, [corpus], tmp_path / "run", budget=Budget(steps), on_report=reports.append)
+    first, last = (report.losses["misheard"] for report in reports if report.held_out)
+    assert last < 0.97 * first
