@@ -4,16 +4,13 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import timbrel
 from recipes import command, validation
 from recipes.corpora import librispeech, librivox, studio
 from recipes.workshop import Workshop
-from timbrel.audio.mono import mono_blocks
 from timbrel.errors import TimbrelError
-from timbrel.evaluation.measures import RATE, Scores, distances, means
-from timbrel.evaluation.sets import score_output
+from timbrel.evaluation.measures import Scores, distances, means
+from timbrel.evaluation.sets import narrowed, score_output
 from timbrel.training.export.hifigan import import_hifigan
 
 
@@ -23,7 +20,7 @@ def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
     for path in sorted((validation.clean(shop) / "input").iterdir()):
         audio = timbrel.load(path)
         output = vocoder(timbrel.mel(audio, "hifigan"))
-        pair = [np.concatenate(list(mono_blocks(each, RATE))) for each in (output, audio)]
+        pair = narrowed(output), narrowed(audio)
         shortest = min(map(len, pair))
         scores = score_output(output, audio, audio, columns=("mos", "pesq"))
         rows.append(scores | distances(*(each[:shortest] for each in pair)))

@@ -139,3 +139,12 @@ def test_missing_damaged_or_newer_model_is_a_clear_error(cli, phrase, tmp_path, 
     phrase.save("in.wav")
     harm(shutil.copytree(SHIPPED / "vocoder", tmp_path / "mine"))
     assert cli("resynth", "in.wav", "-o", "out.wav", "--model", "mine").failed_with("mine", cause)
+
+
+@pytest.mark.parametrize("preset", ["vocos", "cosyvoice2"])
+def test_rumble_does_not_become_dc(speech, preset):
+    rumble = 0.1 * np.sin(2 * np.pi * 30 * np.arange(len(speech.samples)) / speech.rate)
+    mel = timbrel.mel(timbrel.Audio(speech.samples + rumble.astype("f4"), speech.rate), preset)
+    audio = timbrel.Vocoder(quality="fast")(mel)
+    window = np.hanning(audio.rate // 5)
+    assert abs(np.convolve(audio.samples, window / window.sum(), "valid")).max() < 0.05

@@ -91,4 +91,7 @@ def draft(
     train = pad(pulse_train(pitch, phase, spec.hop), size // 2, size // 2 + later)
     pulses = stft(train * (3 * size / 4) ** -0.5, size)
     shaped, margin = istft(pulses * complex_of(*filters) + hiss), (spec.size - size) // 2
-    return stft(pad(shaped, margin, margin - later), spec.size)
+    spectrum = stft(pad(shaped, margin, margin - later), spec.size)
+    # No band measures DC, so fitting could raise it to a thump. ONNX would divide by a true 0.
+    spectrum *= like(np.arange(spec.size // 2 + 1, dtype="f4").clip(1e-4, 1), pitch)
+    return spectrum

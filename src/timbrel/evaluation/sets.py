@@ -21,7 +21,7 @@ type System = Callable[[Audio, Path | None], Audio]  # from an input and any voi
 COLUMNS = ("mos", "pesq", "stoi", "target", "source", "cer")
 
 
-def _narrow(audio: Audio) -> np.ndarray:
+def narrowed(audio: Audio) -> np.ndarray:
     return np.concatenate(list(mono_blocks(audio, RATE)))
 
 
@@ -46,14 +46,14 @@ def score_output(
     whisper: str | None = None,
 ) -> Scores:
     """Those of `columns` that apply. `target` and `source` are speaker similarities."""
-    pred, given = _narrow(output), _narrow(source)
-    reference = _narrow(clean) if clean else given
+    pred, given = narrowed(output), narrowed(source)
+    reference = narrowed(clean) if clean else given
     pair = pred[: len(reference)], reference[: len(pred)]
     measures: dict[str, Callable[[], float | None]] = {"mos": lambda: mos(pred)}
     if clean:
         measures |= {"pesq": lambda: perceptual.pesq(*pair), "stoi": lambda: perceptual.stoi(*pair)}
     if voice:
-        measures["target"] = lambda: _similarity(pred, _narrow(voice))
+        measures["target"] = lambda: _similarity(pred, narrowed(voice))
     measures["source"] = lambda: _similarity(pred, given)
     measures["cer"] = lambda: _errors(pred, reference, whisper)
     return {name: measure() for name, measure in measures.items() if name in columns}

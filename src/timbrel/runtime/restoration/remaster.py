@@ -185,9 +185,7 @@ def _blend(frames: Frames, spec: MelSpec) -> Frames:
     own, target, keep = (frames[name].swapaxes(0, 1) for name in ("own", "target", "keep"))
     spread = spreading(spec)
     blend = fit(own, target, spec) * spread(np.sqrt(keep))
-    made = draft(frames)
-    made[:, 0] = 0  # no band measures DC, so fitting could raise it to a thump
-    blend += fit(made, target, spec) * spread(np.sqrt(1 - keep))
+    blend += fit(draft(frames), target, spec) * spread(np.sqrt(1 - keep))
     return {"spectrum": fit(blend, target, spec).swapaxes(0, 1)}
 
 
