@@ -2,12 +2,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from helpers import SAID
 
 import timbrel
 from timbrel.runtime.conversion import alignment
 from timbrel.training.checkpoints.weights import starting_point
 from timbrel.training.data.prepare import prepare_corpus
+from timbrel.training.probes.probe import fitted
 
 ADVERSARIAL = 'adversarial = {start = 0, discriminators = [{kind = "mel-patch", channels = 4}]}'
 COTATRON = (
@@ -91,6 +93,15 @@ def test_probe_tells_speakers_apart_by_their_mels(cli, speakers, model, view):
     figures = {name: float(value) for name, value in map(str.split, lines)}
     assert (figures["chance"], figures["mel"]) == (0.5, 1) and view in figures
     assert figures.get("speaker") == {"converter": 1, "cotatron": None}[model]
+
+
+def test_probe_finds_a_speaker_in_a_code_of_small_spread():
+    torch.manual_seed(0)
+    speakers = [0, 1] * 8
+    items = [0.5 + 1e-4 * (torch.randn(8, 4) + 4 * each) for each in speakers]
+    standardised, raw = (fitted(items, speakers, 8, 15, each) for each in (False, True))
+    assert list(map(standardised, items)) == speakers
+    assert len(set(map(raw, items))) == 1
 
 
 def test_probe_passes_over_a_clip_that_is_too_short_for_a_voice(cli, speech, phrase):

@@ -54,11 +54,16 @@ class Classifier(nn.Module):
 
 
 def fitted(
-    items: Sequence[Tensor], speakers: Sequence[int], crop: int, steps: int
+    items: Sequence[Tensor], speakers: Sequence[int], crop: int, steps: int, raw: bool
 ) -> Callable[[Tensor], int]:
-    """A function that names the speaker of a (steps, channels) item, having learnt from these."""
+    """A function that names the speaker of a (steps, channels) item, having learnt from these.
+
+    Unless `raw`, it standardises them, so that a small spread about a large mean hides nothing.
+    """
     rng, everything = np.random.default_rng(0), torch.cat(list(items))
     mean, spread = everything.mean(0), everything.std(0) + 1e-6
+    if raw:
+        mean, spread = torch.zeros_like(mean), torch.ones_like(spread)
     torch.manual_seed(0)
     classifier = Classifier(len(mean), max(speakers) + 1)
     optimiser = torch.optim.AdamW(classifier.parameters())
@@ -140,6 +145,8 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
     views = {"mel": [mel[:, : spec.bands] for mel in mels]}
     for name in ("text", "content") if isinstance(network, Cotatron) else ("code", "speaker"):
         views[name] = [each[name][0] for each in outputs]
+    if "code" in views:
+        views["raw_code"] = views["code"]
     train, test = (
         [i for i, each in enumerate(utterances) if each.held_out == held] for held in (0, 1)
     )
@@ -147,7 +154,8 @@ def probe(model: str, data: Sequence[Path], steps: int = 500) -> dict[str, float
     for name, items in views.items():
         crop = max(1, FRAMES * len(items[0]) // len(mels[0]))
         speakers = [utterances[index].speaker for index in train]
-        classifiers[name] = fitted([items[index] for index in train], speakers, crop, steps)
+        seen = [items[index] for index in train]
+        classifiers[name] = fitted(seen, speakers, crop, steps, raw=name == "raw_code")
         figures[name] = float(
             np.mean([classifiers[name](items[i]) == utterances[i].speaker for i in test])
         )
