@@ -5,6 +5,7 @@ It hears waveforms, so the clean speech is filtered to each mel. No vocoder is n
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from timbrel.dsp.level import NOMINAL
 from timbrel.dsp.melspec import FFT, MelSpec
@@ -33,5 +34,7 @@ def misheard(
         with replica.autocast():
             return ssl.hidden_states(samples, ssl_model, LAYERS)
 
-    meant = heard(real)
-    return ((heard(fake) - meant).square() / meant.var((0, 1))).mean()
+    meant, error = heard(real), fake - real
+    for _ in range(2):  # a blur; without it, the restored speech sounds worse
+        error = functional.avg_pool2d(error, 3, 1, 1)
+    return ((heard(real + error) - meant).square() / meant.var((0, 1))).mean()
