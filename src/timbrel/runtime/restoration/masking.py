@@ -11,10 +11,10 @@ from timbrel.runtime.engine.stages import Frames
 
 NEEDS, CONTEXT = ("log_mel", "level", "source", "coherence"), Context(80, 6)
 # The share that stays in a pause and around speech, and the mean band of each.
-FLOORS, SPEAKING = (0.18, 0.42), (0.008, 0.04)
+FLOORS, SPEAKING = (0.18, 0.42), (0.003, 0.015)
 # Those shares are scaled by these, between these coherences of the last second.
 SCALES, COHERENCES = (1, 0.22), (0.55, 0.8)
-STEEPNESS, DOUBT = 1.3, 0.25  # the powers of a band's predicted gain, and of its coherence
+DOUBT = 0.25  # the power of a band's coherence, by which its gain is scaled
 
 
 def _recent(values: np.ndarray) -> np.ndarray:
@@ -27,7 +27,7 @@ def mask(frames: Frames) -> Frames:
     """`gains`, (frames, bands), from 0 to 1."""
     log_mel, coherence = frames["log_mel"], frames["coherence"]
     change = (log_mel + frames["level"] - frames["source"]).clip(max=0)
-    gains = np.exp(STEEPNESS * change) * coherence**DOUBT
+    gains = np.exp(change) * coherence**DOUBT
     floors = np.interp(np.log(np.exp(log_mel).mean(axis=1)), np.log(SPEAKING), FLOORS)
     floors = windows(windows(np.pad(floors, CONTEXT.lookahead, "edge"), 9).max(axis=1), 5).mean(1)
     sizes = np.exp(frames["source"] + change)
