@@ -193,7 +193,8 @@ class RestorerTask(Task):
             envelopes = (mean_over(x.flatten(0, 1), spans).float().view_as(x) for x in (fake, real))
             losses["phone_kl"] = phone_kl(*envelopes)
         if "misheard" in self.recipe.losses:
-            some = (each[::HEARD_ONE_IN] for each in (fake, real, batch["samples"]))
-            losses["misheard"] = misheard(*some, self.spec, self.recipe.ssl_model, self.replica)
+            some, model = slice(None, None, HEARD_ONE_IN), self.recipe.ssl_model
+            heard = fake[some], real[some], batch["samples"][some]
+            losses["misheard"] = misheard(*heard, self.spec, model, self.replica)
         log_mels = {"damaged": damaged, "restored": fake, "clean": real}
         return Outcome(losses, [(real + 2) / 2], [(fake + 2) / 2], log_mels)
