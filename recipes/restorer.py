@@ -45,10 +45,7 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
         stage, data = f"{name}/round-{number}", dry
         if number and model:
             build = partial(restored.speech, model=model, stage=stage)
-            data = dry + [
-                shop.corpus(partial(build, source=source), f"restored-{name}-{number}-{place}")
-                for place, source in enumerate(restored.SOURCES)
-            ]
+            data = [*dry, shop.corpus(build, f"restored-{name}-{number}")]
         if steps:
             recipe = "restorer-finetune" if init else "restorer"
             init = shop.train(stage, recipe, steps, init, data, **corpora)

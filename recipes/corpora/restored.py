@@ -13,7 +13,7 @@ import numpy as np
 from recipes.corpora import common_voice, librivox, speechocean
 from recipes.corpora.pauses import levels_db, trimmed
 from recipes.corpora.quality import mos
-from recipes.workshop import Builder, Workshop
+from recipes.workshop import Workshop
 from timbrel.audio.buffer import Audio
 from timbrel.degradations.filters import shape
 from timbrel.runtime.restoration.restorer import Restorer
@@ -35,14 +35,15 @@ def _speakers(corpus: Corpus) -> Iterator[tuple[Clip, np.ndarray]]:
             yield clips[0], np.concatenate(list(map(trimmed, pieces)))[: RECORDED_S * RATE]
 
 
-def speech(shop: Workshop, source: Builder, model: Path, stage: str) -> Iterator[Entry]:
+def speech(shop: Workshop, model: Path, stage: str) -> Iterator[Entry]:
     restorer = Restorer(model, shop.threads, isolate=True)
-    corpus = Corpus(shop.corpus(source))
-    for clip, samples in _speakers(corpus):
-        if HOPELESS_MOS <= (score := mos(samples)) < DRY_MOS:
-            samples = restorer(Audio(samples[: RESTORED_S * RATE], RATE)).samples
-            score = mos(samples)
-        if score >= LEAST_MOS:
-            # Above the recording's own band, the model would learn only its own guess.
-            samples = shape(samples, RATE, partial(np.greater, clip.bandwidth_hz))
-            yield shop.entry(samples, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)
+    for build in SOURCES:
+        corpus = Corpus(shop.corpus(build))
+        for clip, samples in _speakers(corpus):
+            if HOPELESS_MOS <= (score := mos(samples)) < DRY_MOS:
+                samples = restorer(Audio(samples[: RESTORED_S * RATE], RATE)).samples
+                score = mos(samples)
+            if score >= LEAST_MOS:
+                # Above the recording's own band, the model would learn only its own guess.
+                samples = shape(samples, RATE, partial(np.greater, clip.bandwidth_hz))
+                yield shop.entry(samples, f"{stage}/{corpus.folder.name}/{clip.speaker}", 0)

@@ -45,6 +45,12 @@ def _noise(subframes: int, size: int) -> np.ndarray:
     return np.stack([np.cos(turns), np.sin(turns)])
 
 
+@cache
+def _dc_stop(size: int) -> np.ndarray:
+    """(bins,) gains. No band measures DC, so fitting could raise it to a thump."""
+    return np.arange(size // 2 + 1, dtype="f4").clip(1e-4, 1)  # ONNX would divide by a true 0
+
+
 def own_pitch(pitch: Array, spec: MelSpec) -> Array:
     """The network's, as cycles per sample at the convention's own rate."""
     return pitch * (heard_rate(spec) / spec.rate)
@@ -92,6 +98,5 @@ def draft(
     pulses = stft(train * (3 * size / 4) ** -0.5, size)
     shaped, margin = istft(pulses * complex_of(*filters) + hiss), (spec.size - size) // 2
     spectrum = stft(pad(shaped, margin, margin - later), spec.size)
-    # No band measures DC, so fitting could raise it to a thump. ONNX would divide by a true 0.
-    spectrum *= like(np.arange(spec.size // 2 + 1, dtype="f4").clip(1e-4, 1), pitch)
+    spectrum *= like(_dc_stop(spec.size), pitch)
     return spectrum
