@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import COMMAND, SAID, at_rate, noise
+from voices import with_hum
 
 import timbrel
 from timbrel.degradations.filters import shape
 from timbrel.evaluation import measures, perceptual
 from timbrel.evaluation.measures import RATE
+from timbrel.world import track_pitch
 
 
 def buzz(hz):
@@ -107,3 +109,11 @@ def test_eval_gives_distill_mos_on_a_console_that_lacks_a_names_letters(cli, spe
     assert (ran.returncode, ran.stderr) == (0, "")
     worn, clean, _ = csv.DictReader(ran.stdout.splitlines())
     assert clean["file"].startswith(r"\u0447") and float(clean["mos"]) > 4 > 3 > float(worn["mos"])
+
+
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_hum_is_not_taken_for_the_pitch(speech, mains_hz):
+    humming = with_hum(speech, mains_hz)
+    found, own = (track_pitch(each.samples, each.rate, 0.01) for each in (humming, speech))
+    assert np.mean(abs(found - own)[own > 0] < 5) > 0.75
+    assert np.mean(found[own == 0] > 0) < 0.25

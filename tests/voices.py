@@ -28,3 +28,10 @@ def sung(notes):
     vowel = sum(0.3**n / (1 + ((bins - at) / 200) ** 2) for n, at in enumerate([700, 1200, 2700]))
     samples = synthesise(hz, np.tile(0.1 * vowel**1.5, (len(hz), 1)), 24000, 0.01, 0.02)
     return timbrel.Audio(samples, 24000)
+
+
+def with_hum(audio, hz):
+    """Mains hum with two overtones, 20 dB under the speech."""
+    angles = 2 * np.pi * hz * np.arange(len(audio.samples)) / audio.rate
+    hum = np.sin(angles) + 0.2 * np.sin(2 * angles) + 0.3 * np.sin(3 * angles)
+    return timbrel.Audio(audio.samples + hum * (0.1 * audio.samples.std() / hum.std()), audio.rate)

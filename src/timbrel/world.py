@@ -4,10 +4,28 @@ import warnings
 
 import numpy as np
 import soxr
+from scipy import fft
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # pyworld imports the deprecated pkg_resources
     import pyworld
+
+RATE = 8000  # at which pitch is tracked
+HUM_HZ = 70  # under which steady tones are removed
+HISS = 0.03  # of the RMS; it masks their overtones
+
+
+def _without_hum(samples: np.ndarray) -> np.ndarray:
+    """DIO follows the lowest steady tone, however faint.
+
+    Only lines in the spectrum go: after a high-pass filter, it would find pitches in noise.
+    """
+    size = fft.next_fast_len(len(samples), real=True)
+    spectrum = fft.rfft(samples, size)
+    low = spectrum[: 1 + HUM_HZ * size // RATE]
+    low *= (1.5 * np.median(abs(low)) / (abs(low) + 1e-12)).clip(max=1)
+    rest = fft.irfft(spectrum, size)[: len(samples)]
+    return rest + np.random.default_rng(0).normal(0, HISS * rest.std(), len(rest))
 
 
 def track_pitch(samples: np.ndarray, rate: int, period_s: float, leap: float = 0.1) -> np.ndarray:
@@ -15,9 +33,9 @@ def track_pitch(samples: np.ndarray, rate: int, period_s: float, leap: float = 0
 
     A frame whose pitch moves by more than the share `leap` counts as unvoiced.
     """
-    narrow = soxr.resample(samples, rate, 8000).astype(np.float64)
-    rough, times = pyworld.dio(narrow, 8000, 50, 900, 2, 1000 * period_s, allowed_range=leap)
-    return pyworld.stonemask(narrow, rough, times, 8000)
+    narrow = _without_hum(soxr.resample(samples, rate, RATE).astype(np.float64))
+    rough, times = pyworld.dio(narrow, RATE, 50, 900, 2, 1000 * period_s, allowed_range=leap)
+    return pyworld.stonemask(narrow, rough, times, RATE)
 
 
 def power_envelope(

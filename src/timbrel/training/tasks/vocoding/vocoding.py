@@ -4,6 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
+from timbrel.degradations.filters import log_uniform, rms
+from timbrel.degradations.noises import hum
 from timbrel.dsp.logmel import from_preset, heard_rate, preset_mel
 from timbrel.dsp.melspec import MelSpec
 from timbrel.dsp.pitch import class_of_pitch
@@ -17,6 +19,12 @@ def blurred(log_mel: np.ndarray, rng: Generator) -> np.ndarray:
     smooth = gaussian_filter(log_mel, rng.uniform([0.5, 0.5], [1.3, 1.8]), mode="nearest")
     share = np.linspace(rng.uniform(0, 0.6), 1.3, log_mel.shape[1]).clip(max=1)
     return log_mel + share * (smooth - log_mel)
+
+
+def with_hum(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """From 35 to 6 dB under the speech."""
+    tone = hum(len(samples), rate, rng)
+    return samples + tone * (log_uniform(rng, 0.018, 0.5) * rms(samples) / rms(tone))
 
 
 class VocodingTask(Task):
@@ -34,6 +42,8 @@ class VocodingTask(Task):
             crop, given = self.clean_crop(sampler, rng, length, centres, spec.rate), None
             if data.whisper and rng.random() < data.whisper:
                 crop = Crop(whispered(crop.samples, spec.rate, rng), 0 * crop.pitch, crop.bandwidth)
+            if data.hum and rng.random() < data.hum:
+                crop = crop._replace(samples=with_hum(crop.samples, spec.rate, rng))
         first = spec.fft + (spec.size - spec.fft) // 2  # where the convention's own frames start
         span = np.pad(crop.samples, spec.fft)[first:][: (data.frames - 1) * spec.hop + spec.fft]
         true = from_preset(preset_mel(span, spec), spec)
