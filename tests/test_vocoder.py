@@ -10,6 +10,7 @@ from scipy.signal import welch
 import timbrel
 from timbrel import TimbrelError
 from timbrel.bundle import SHIPPED
+from timbrel.dsp.projection import FITTED_STEPS
 from timbrel.dsp.stft import stft
 from timbrel.world import track_pitch
 
@@ -86,6 +87,16 @@ def test_shifted_voice_keeps_its_harmonics(vocoder, speech, target_hz):
     made = vocoder(timbrel.mel(timbrel.Audio(shifted, 24000))).samples
     ours, theirs = (abs(stft(each, 2048))[:, :257] for each in (made, shifted))  # up to 3 kHz
     assert np.linalg.norm(ours - theirs) < 0.4 * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize("preset", ["vocos", "cosyvoice2"])
+def test_the_fitted_steps_do_more_than_eight_plain_ones(speech, preset):
+    mel, vocoder, errors = timbrel.mel(speech, preset), timbrel.Vocoder(), []
+    for vocoder.steps in (len(FITTED_STEPS), 8):
+        spectra = (abs(stft(each.samples, 2048))[:, :56] for each in (vocoder(mel), speech))
+        ours, theirs = (np.sqrt(each[:300]) for each in spectra)
+        errors.append(abs(ours - theirs).mean())
+    assert errors[0] < errors[1]
 
 
 @pytest.mark.parametrize(

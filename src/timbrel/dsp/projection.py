@@ -1,5 +1,6 @@
 """Mel projection: steer a spectrum towards one that is a real signal's and has the target mel."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +16,16 @@ REACH = OVERLAP - 1  # frames to either side that one step looks at
 # waveform; higher up, stepping roughens the excitation.
 LOW_SHARE = 1 / 32  # of the rate at which the network hears
 SPOILT_BINS = 4  # just below the cut
+# Each step's reflection, momentum, relaxation and damping. These were fitted by gradient descent
+# to bring speech back in six steps, and do what ten or more plain ones do.
+FITTED_STEPS = (
+    (2.45, 0.0, 1.68, 0.82),
+    (2.15, -0.1, 1.2, 1.27),
+    (1.25, 0.23, 1.27, 0.44),
+    (1.32, -0.24, 1.3, 0.54),
+    (1.76, 0.28, 1.11, 0.54),
+    (1.0, -0.3, 1.08, 0.43),
+)
 
 
 class _LowBands(NamedTuple):
@@ -41,11 +52,19 @@ def fit(spectrum: Array, target: Array, spec: MelSpec) -> Array:
     return spectrum * spreading(spec)(target / (band_sizes(spectrum, spec) + TINY))
 
 
+def _schedule(steps: int) -> Sequence[tuple[float, float, float, float]]:
+    """A long run explores at first, and then settles."""
+    if steps == len(FITTED_STEPS):
+        return FITTED_STEPS
+    relaxations = (0.97 if left > 20 else 0.9 for left in range(steps, 0, -1))
+    return [(1, 0, each, each) for each in relaxations]
+
+
 def reconcile(low: Array, target: Array, spec: MelSpec, steps: int) -> Array:
     """Move (..., frames, low bins) towards a signal's own spectrum with exactly the target bands.
 
     The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
-    as Griffin-Lim with momentum does in eight. A long run explores at first, and then settles.
+    as Griffin-Lim with momentum does in eight.
     """
     average, inverse = (like(matrix, target) for matrix in _low_bands(spec))
     target = target[..., : len(inverse)]
@@ -55,13 +74,14 @@ def reconcile(low: Array, target: Array, spec: MelSpec, steps: int) -> Array:
         means = (size**2 @ average) ** 0.5 if spec.power else size @ average
         return spectrum * ((size + (target - means) @ inverse).clip(min=0) / size)
 
-    state, fitted = low, matched(low)
-    for left in range(steps, 0, -1):
-        relaxation = 0.97 if left > 20 else 0.9
+    state = low
+    fitted = before = matched(low)
+    for reflection, momentum, relaxation, damping in _schedule(steps):
         gap = fitted - state
-        consistent = stft(istft(fitted + gap), 2 * len(average) - 2)
-        state = relaxation * (consistent - gap) + (1 - relaxation) * fitted
-        fitted = matched(state)
+        reflected = fitted + reflection * gap + momentum * (fitted - before)
+        consistent = stft(istft(reflected), 2 * len(average) - 2)
+        state = fitted + relaxation * (consistent - fitted) - damping * gap
+        before, fitted = fitted, matched(state)
     return fitted
 
 

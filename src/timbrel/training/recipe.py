@@ -42,7 +42,7 @@ class DataSettings(Settings):
     noise_only: float = Field(0.015, ge=0, le=1)  # restorers: the share with no speech
     overlap: float = Field(0, ge=0, le=1)  # restorers: the share with two talkers at once
     whisper: float = Field(0, ge=0, le=1)  # restorers, vocoders: the share that is whispered
-    hum: float = Field(0, ge=0, le=1)  # vocoders: the share with hum, whose pitch they must ignore
+    false_bass: float = Field(0, ge=0, le=1)  # vocoders: the share with hum, or with no bass
     recorded: int = Field(0, ge=0)  # SelfRemaster's modes: damaged crops a step, if not `batch`
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
-from timbrel.degradations.filters import log_uniform, rms
+from timbrel.degradations.filters import highpass, log_uniform, rms
 from timbrel.degradations.noises import hum
 from timbrel.dsp.logmel import from_preset, heard_rate, preset_mel
 from timbrel.dsp.melspec import MelSpec
@@ -21,8 +21,10 @@ def blurred(log_mel: np.ndarray, rng: Generator) -> np.ndarray:
     return log_mel + share * (smooth - log_mel)
 
 
-def with_hum(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
-    """From 35 to 6 dB under the speech."""
+def with_false_bass(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarray:
+    """The lowest tone is then not the pitch: it is hum, or the first harmonics are cut off."""
+    if rng.random() < 0.3:
+        return highpass(samples, rate, rng)
     tone = hum(len(samples), rate, rng)
     return samples + tone * (log_uniform(rng, 0.018, 0.5) * rms(samples) / rms(tone))
 
@@ -42,8 +44,8 @@ class VocodingTask(Task):
             crop, given = self.clean_crop(sampler, rng, length, centres, spec.rate), None
             if data.whisper and rng.random() < data.whisper:
                 crop = Crop(whispered(crop.samples, spec.rate, rng), 0 * crop.pitch, crop.bandwidth)
-            if data.hum and rng.random() < data.hum:
-                crop = crop._replace(samples=with_hum(crop.samples, spec.rate, rng))
+            if data.false_bass and rng.random() < data.false_bass:
+                crop = crop._replace(samples=with_false_bass(crop.samples, spec.rate, rng))
         first = spec.fft + (spec.size - spec.fft) // 2  # where the convention's own frames start
         span = np.pad(crop.samples, spec.fft)[first:][: (data.frames - 1) * spec.hop + spec.fft]
         true = from_preset(preset_mel(span, spec), spec)
