@@ -27,7 +27,6 @@ from timbrel.models.sequences import CENTRE
 from timbrel.runtime.conversion.features import MIDDLE_PITCH
 from timbrel.runtime.restoration.features import INAUDIBLE, restorer_features, with_source
 from timbrel.training.data.sampler import Data, Sampler
-from timbrel.training.losses.hearing import misheard
 from timbrel.training.losses.phones import phone_kl
 from timbrel.training.losses.pitch import pitch_loss
 from timbrel.training.recipe import Recipe
@@ -41,8 +40,6 @@ LEAD_IN = 24 * HOP  # speech before the crop, whose echoes reach into it
 CORPUS_RMS = 0.08  # about that of speech in a corpus clip
 AT_START = 0.2  # the share of examples that open a stream, whose level is not yet known
 LOST = 1.5  # nepers by which a band that a crop has lost is, on average, under the clean one
-HEARD_ONE_IN = 3  # the examples that wav2vec 2.0 hears; it costs far more than the restorer
-DITHER = 1e-5
 
 
 class Take(NamedTuple):
@@ -80,7 +77,7 @@ class RestorerTask(Task):
         self.spec = self.conventions[0]
         self.source_filter = getattr(recipe.network, "source_filter", False)
         own = ("coherence", "pitch", "phone_kl") if recipe.network.kind == "selfremaster" else ()
-        self.losses = ("log", "loudness", "gross", "excess", "dull", "speech", "misheard", *own)
+        self.losses = ("log", "loudness", "gross", "excess", "dull", "speech", *own)
         self.replayable = bool(own)
 
     def check(self, train: Data, on_note: Callable[[str], None]) -> None:
@@ -144,8 +141,6 @@ class RestorerTask(Task):
             "coherence": wanted * coherence(spectrum, stft(damaged), self.spec),
             "pitch": class_of_pitch(take.pitch),
         }
-        if "misheard" in self.recipe.losses:
-            pair["samples"] = clean + DITHER * rng.standard_normal(len(clean), np.float32)
         if "phone_kl" in self.recipe.losses:
             pair["spans"] = harmonic_spans(np.where(take.pitch > 0, take.pitch, MIDDLE_PITCH))
         if self.source_filter:
@@ -192,9 +187,5 @@ class RestorerTask(Task):
             spans = batch["spans"].flatten(0, 1)
             envelopes = (mean_over(x.flatten(0, 1), spans).float().view_as(x) for x in (fake, real))
             losses["phone_kl"] = phone_kl(*envelopes)
-        if "misheard" in self.recipe.losses:
-            some, model = slice(None, None, HEARD_ONE_IN), self.recipe.ssl_model
-            heard = fake[some], real[some], batch["samples"][some]
-            losses["misheard"] = misheard(*heard, self.spec, model, self.replica)
         log_mels = {"damaged": damaged, "restored": fake, "clean": real}
         return Outcome(losses, [(real + 2) / 2], [(fake + 2) / 2], log_mels)
