@@ -27,9 +27,10 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     real = librispeech.train, *[librivox.train] * 2, common_voice.train, *[studio.train] * 4
     held_out = [shop.corpus(librispeech.held_out), shop.corpus(studio.held_out)]
     data = [blends, blends, *map(shop.corpus, (*real, vocal.acted, vocal.solo))]
+    name = options.name or "vocoder"
 
-    def train(name: str, recipe: str, steps: int, init: str | None, **changes: str) -> str:
-        stage = f"{options.name or 'vocoder'}/{name}"
+    def train(part: str, recipe: str, steps: int, init: str | None, **changes: str) -> str:
+        stage = f"{name}/{part}"
         run = shop.train(stage, recipe, steps, init, data, changes, validation=held_out)
         shop.scores(stage, partial(measure, shop, shop.export(stage)))
         return run
@@ -39,7 +40,11 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     if distilled:
         init = train("distilled", "vocoder-distil", distilled, init, teacher_model=teacher)
     if further:
-        train("further", "vocoder-further", further, init)
+        init = train("further", "vocoder-further", further, init)
+    if init and options.texture_steps:
+        train("texture", "vocoder-texture", options.texture_steps, init)
+        stage = f"{name}/texture"
+        shop.scores(f"{stage}/blend", partial(measure, shop, shop.export(stage, init)))
 
 
 if __name__ == "__main__":
@@ -48,4 +53,5 @@ if __name__ == "__main__":
     parser.add_argument(
         "--steps", type=int, nargs=3, default=[12000, 4000, 10000], help="0 skips a stage"
     )
+    parser.add_argument("--texture-steps", type=int, default=1600, help="0 skips that stage")
     command.run(rebuild, parser)

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import SAID, at_rate, band_db, db, lag, mel_error, noise, snr
-from voices import at_pitch, contour, semitones, sung
+from voices import at_pitch, contour, semitones, sung, with_hum
 
 import timbrel
 from timbrel import TimbrelError
@@ -27,6 +27,14 @@ def test_pitch_moves_to_the_voice_and_keeps_its_melody(convert, speech, michael)
     made, own = semitones(convert(speech)), semitones(speech)
     assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(michael)), abs=1.5)
     assert np.nanquantile(abs(made - own - np.nanmedian(made - own)), 0.8) < 0.5
+
+
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_hum_in_the_input_does_not_change_the_melody(convert, speech, mains_hz):
+    made, clean = (semitones(convert(each)) for each in (with_hum(speech, mains_hz), speech))
+    moves = (made - clean)[~np.isnan(clean)]
+    assert abs(np.nanmedian(moves)) < 1.2
+    assert np.mean(abs(moves - np.nanmedian(moves)) < 0.5) > 0.65
 
 
 @pytest.mark.parametrize("hz", [255, 310, 415])

@@ -32,7 +32,7 @@ def test_modules_give_what_the_library_does(vocoder, phrase, preset):
     assert snr(samples, vocoder(timbrel.Mel(mel, preset)).samples) > 35
 
 
-@pytest.mark.parametrize("kind", ["combd", "sbd", "mrsd", "mpd", "msd"])
+@pytest.mark.parametrize("kind", ["combd", "sbd", "mrsd", "mpd", "msd", "spectral-frames"])
 def test_discriminator_takes_a_channel_axis_of_one(kind):
     discriminator, audio = modules.discriminators(kind).eval(), torch.randn(1, 8192)
     with torch.no_grad():

@@ -6,10 +6,12 @@ import pytest
 import soxr
 from helpers import at_rate, band_db, db, mel_error, noise, random_pieces, snr
 from scipy.signal import welch
+from voices import with_hum
 
 import timbrel
 from timbrel import TimbrelError
 from timbrel.bundle import SHIPPED
+from timbrel.dsp.logmel import NATIVE, common_input, from_preset
 from timbrel.dsp.projection import FITTED_STEPS
 from timbrel.dsp.stft import stft
 from timbrel.world import track_pitch
@@ -87,6 +89,14 @@ def test_shifted_voice_keeps_its_harmonics(vocoder, speech, target_hz):
     made = vocoder(timbrel.mel(timbrel.Audio(shifted, 24000))).samples
     ours, theirs = (abs(stft(each, 2048))[:, :257] for each in (made, shifted))  # up to 3 kHz
     assert np.linalg.norm(ours - theirs) < 0.4 * np.linalg.norm(theirs)
+
+
+@pytest.mark.parametrize("mains_hz", [50, 60])
+def test_hum_is_not_taken_for_the_pitch(vocoder, speech, mains_hz):
+    log_mel = from_preset(timbrel.mel(with_hum(speech, mains_hz)).values.T, NATIVE)
+    found = vocoder.session.run_frames({"features": common_input(log_mel, NATIVE)})["pitch"]
+    true = track_pitch(speech.samples, 24000, 256 / 24000)[: len(found)] / 24000
+    assert np.mean(abs(found[true > 0] / true[true > 0] - 1) < 0.1) > 0.9
 
 
 @pytest.mark.parametrize("preset", ["vocos", "cosyvoice2"])

@@ -10,6 +10,7 @@ from pydantic import Field
 from torch import nn
 
 from timbrel.models.discriminators.combd import CoMBD, CoMBDSettings
+from timbrel.models.discriminators.frames import SpectralFrames, SpectralFramesSettings
 from timbrel.models.discriminators.hifigan import MPD, MSD, MPDSettings, MSDSettings
 from timbrel.models.discriminators.mel import (
     MelFrames,
@@ -27,6 +28,7 @@ DiscriminatorSettings = Annotated[
     | MRSDSettings
     | MPDSettings
     | MSDSettings
+    | SpectralFramesSettings
     | MelFramesSettings
     | MelPatchSettings,
     Field(discriminator="kind"),
@@ -38,6 +40,7 @@ _DISCRIMINATORS: dict[str, Callable[[Any], nn.Module]] = {
     "mrsd": MRSD,
     "mpd": MPD,
     "msd": MSD,
+    "spectral-frames": SpectralFrames,
     "mel-frames": MelFrames,
     "mel-patch": MelPatch,
 }
