@@ -41,8 +41,10 @@ def test_hum_in_the_input_does_not_change_the_melody(convert, speech, mains_hz):
 def test_high_voice_serves_as_input_and_as_voice(speech, michael, hz):
     high = at_pitch(speech, hz)
     for audio, voice in [(high, michael), (speech, high)]:
-        made = semitones(timbrel.Converter(voice)(audio))
-        assert np.nanmedian(made) == pytest.approx(np.nanmedian(semitones(voice)), abs=1.5)
+        made, own = semitones(timbrel.Converter(voice)(audio)), semitones(audio)
+        wanted = np.nanmedian(semitones(voice)) - np.nanmedian(own)
+        assert np.nanquantile(made - own, [0.1, 0.9]) == pytest.approx([wanted] * 2, abs=1.5)
+        assert np.mean(~np.isnan(made)[~np.isnan(own)]) > 0.65
 
 
 def test_melody_keeps_its_intervals_and_its_key_to_the_end():

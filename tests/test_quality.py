@@ -16,7 +16,7 @@ from timbrel.runtime.conversion.reference import sampled_voices
 from timbrel.runtime.restoration import trust
 
 FLOORS = {
-    "vocoder": {"pesq": 4.0, "stoi": 0.99},
+    "vocoder": {"pesq": 4.1, "stoi": 0.99},
     "restorer": {
         "pesq": 2.22,
         "stoi": 0.96,

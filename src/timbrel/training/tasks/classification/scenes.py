@@ -92,7 +92,7 @@ class Composer:
             turns[-1] *= _db(rng, -5, 2)
             voiced.append((crop.pitch > 0).reshape(steps, -1).any(axis=1))
         samples = np.pad(np.concatenate(turns), (0, FFT - HOP))
-        return samples, self._active(samples, 28) & _widened(np.concatenate(voiced), 2)
+        return samples, self._active(samples, 28) & _widened(np.concatenate(voiced), 3)
 
     def _recorded(self, label: str, region: np.ndarray, gain: np.float32) -> np.ndarray:
         rng = self._rng
