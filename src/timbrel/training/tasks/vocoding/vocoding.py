@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
 
-from timbrel.degradations.filters import highpass, log_uniform, rms
+from timbrel.degradations.chain import at_level
+from timbrel.degradations.filters import highpass, rms
 from timbrel.degradations.noises import hum
 from timbrel.dsp.logmel import from_preset, heard_rate, preset_mel
 from timbrel.dsp.melspec import MelSpec
@@ -25,8 +26,7 @@ def with_false_bass(samples: np.ndarray, rate: int, rng: Generator) -> np.ndarra
     """The lowest tone is then not the pitch: it is hum, or the first harmonics are cut off."""
     if rng.random() < 0.3:
         return highpass(samples, rate, rng)
-    tone = hum(len(samples), rate, rng)
-    return samples + tone * (log_uniform(rng, 0.018, 0.5) * rms(samples) / rms(tone))
+    return samples + at_level(hum(len(samples), rate, rng), rms(samples), rng.uniform(-35, -6))
 
 
 class VocodingTask(Task):
