@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,14 @@ from timbrel.dsp.logmel import TINY, band_sizes, band_weights, heard_rate, sprea
 from timbrel.dsp.melspec import MelSpec
 from timbrel.dsp.stft import OVERLAP, istft, stft
 
+type Schedule = Sequence[Sequence[Any]]  # four numbers, or tensors, for each step
 REACH = OVERLAP - 1  # frames to either side that one step looks at
 # Only the bins up to about 750 Hz are stepped. There the bands are narrow enough to fix the
 # waveform; higher up, stepping roughens the excitation.
 LOW_SHARE = 1 / 32  # of the rate at which the network hears
 SPOILT_BINS = 4  # just below the cut
-# Each step's reflection, momentum, relaxation and damping. These were fitted by gradient descent
-# to bring speech back in six steps, and do what ten or more plain ones do.
+# Each step's reflection, momentum, relaxation and damping. recipes/projection.py fits them to
+# bring speech back in six steps, and they do what ten or more plain ones do.
 FITTED_STEPS = (
     (2.45, 0.0, 1.68, 0.82),
     (2.15, -0.1, 1.2, 1.27),
@@ -52,7 +53,7 @@ def fit(spectrum: Array, target: Array, spec: MelSpec) -> Array:
     return spectrum * spreading(spec)(target / (band_sizes(spectrum, spec) + TINY))
 
 
-def _schedule(steps: int) -> Sequence[tuple[float, float, float, float]]:
+def schedule_of(steps: int) -> Schedule:
     """A long run explores at first, and then settles."""
     if steps == len(FITTED_STEPS):
         return FITTED_STEPS
@@ -60,7 +61,7 @@ def _schedule(steps: int) -> Sequence[tuple[float, float, float, float]]:
     return [(1, 0, each, each) for each in relaxations]
 
 
-def reconcile(low: Array, target: Array, spec: MelSpec, steps: int) -> Array:
+def reconcile(low: Array, target: Array, spec: MelSpec, schedule: Schedule) -> Array:
     """Move (..., frames, low bins) towards a signal's own spectrum with exactly the target bands.
 
     The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
@@ -76,7 +77,7 @@ def reconcile(low: Array, target: Array, spec: MelSpec, steps: int) -> Array:
 
     state = low
     fitted = before = matched(low)
-    for reflection, momentum, relaxation, damping in _schedule(steps):
+    for reflection, momentum, relaxation, damping in schedule:
         gap = fitted - state
         reflected = fitted + reflection * gap + momentum * (fitted - before)
         consistent = stft(istft(reflected), 2 * len(average) - 2)
@@ -93,4 +94,5 @@ def with_low_band(spectrum: Array, low: Array) -> Array:
 def project(draft: Array, target: Array, spec: MelSpec, steps: int) -> Array:
     """Fit a (..., frames, bins) draft to linear (..., frames, bands); reconcile its low band."""
     whole = fit(draft, target, spec)
-    return with_low_band(whole, reconcile(whole[..., : low_bins(spec)], target, spec, steps))
+    low = reconcile(whole[..., : low_bins(spec)], target, spec, schedule_of(steps))
+    return with_low_band(whole, low)

@@ -50,8 +50,8 @@ def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
     return {"spectrum": spectrum, "low": spectrum[:, : projection.low_bins(spec)], "target": target}
 
 
-def _reconciled(frames: Frames, spec: MelSpec, steps: int) -> Frames:
-    return frames | {"low": projection.reconcile(frames["low"], frames["target"], spec, steps)}
+def _reconciled(frames: Frames, spec: MelSpec, schedule: projection.Schedule) -> Frames:
+    return frames | {"low": projection.reconcile(frames["low"], frames["target"], spec, schedule)}
 
 
 def _joined_bands(frames: Frames) -> Frames:
@@ -70,7 +70,7 @@ def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Work
         return [Overlapped(_polar, outputs, HOPS_CONTEXT, workers)]
     reach = projection.REACH * steps
     inputs = (*DRAFT_INPUTS, "log_mel", "sharpening")
-    reconciled = partial(_reconciled, spec=spec, steps=steps)
+    reconciled = partial(_reconciled, spec=spec, schedule=projection.schedule_of(steps))
     stepping = Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, 2048)
     fitted = partial(_fitted_draft, spec=spec)
     return [

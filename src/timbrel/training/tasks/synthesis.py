@@ -18,14 +18,18 @@ from timbrel.training.checkpoints.weights import network_of
 OVERHANG = (FFT - HOP) // 2
 
 
+def drafted(outputs: dict[str, Tensor], spec: MelSpec, position: Tensor) -> Tensor:
+    """The (batch, frames, bins) spectrum of the shaped excitation."""
+    pitch = excitation.own_pitch(outputs["pitch"], spec)
+    phase = excitation.cycles_between(pad(pitch, 1, 0), spec.hop).double().cumsum(1)
+    return excitation.draft(pitch, phase.frac().float(), outputs["controls"], position, spec)
+
+
 def excited(
     outputs: dict[str, Tensor], log_mel: Tensor, spec: MelSpec, steps: int, position: Tensor
 ) -> Tensor:
     """(batch, samples), the whole span of the frames."""
-    pitch = excitation.own_pitch(outputs["pitch"], spec)
-    phase = excitation.cycles_between(pad(pitch, 1, 0), spec.hop).double().cumsum(1)
-    draft = excitation.draft(pitch, phase.frac().float(), outputs["controls"], position, spec)
-    return istft(project(draft, log_mel.exp(), spec, steps))
+    return istft(project(drafted(outputs, spec, position), log_mel.exp(), spec, steps))
 
 
 def waveforms(outputs: dict[str, Tensor]) -> list[Tensor]:
