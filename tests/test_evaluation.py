@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import COMMAND, SAID, at_rate, noise
-from voices import with_hum
+from voices import rumble, with_hum
 
 import timbrel
 from timbrel.degradations.filters import shape
@@ -109,6 +109,11 @@ def test_eval_gives_distill_mos_on_a_console_that_lacks_a_names_letters(cli, spe
     assert (ran.returncode, ran.stderr) == (0, "")
     worn, clean, _ = csv.DictReader(ran.stdout.splitlines())
     assert clean["file"].startswith(r"\u0447") and float(clean["mos"]) > 4 > 3 > float(worn["mos"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_room_noise_has_no_pitch(seed):
+    assert np.mean(track_pitch(rumble(96000, 0.01, seed), 24000, 0.005, leap=0.15) > 0) < 0.25
 
 
 @pytest.mark.parametrize("mains_hz", [50, 60])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import soxr
+from scipy.signal import butter, sosfilt
 
 import timbrel
 from timbrel.world import synthesise, track_pitch
@@ -35,3 +36,10 @@ def with_hum(audio, hz):
     angles = 2 * np.pi * hz * np.arange(len(audio.samples)) / audio.rate
     hum = np.sin(angles) + 0.2 * np.sin(2 * angles) + 0.3 * np.sin(3 * angles)
     return timbrel.Audio(audio.samples + hum * (0.1 * audio.samples.std() / hum.std()), audio.rate)
+
+
+def rumble(count, rms, seed=0):
+    """A room's low noise, strongest from 60 to 120 Hz."""
+    band = butter(1, (60, 120), "bandpass", fs=24000, output="sos")
+    samples = sosfilt(band, np.random.default_rng(seed).standard_normal(count))
+    return (samples * rms / samples.std()).astype("f4")

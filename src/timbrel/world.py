@@ -5,6 +5,9 @@ import warnings
 import numpy as np
 import soxr
 from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+
+from timbrel.dsp.arrays import windows
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # pyworld imports the deprecated pkg_resources
@@ -13,6 +16,7 @@ with warnings.catch_warnings():
 RATE = 8000  # at which pitch is tracked
 HUM_HZ = 70  # under which steady tones are removed
 HISS = 0.03  # of the RMS; it masks their overtones
+WINDOW, PERIODIC = 240, 0.35  # samples, and their least correlation with those a period later
 
 
 def _without_hum(samples: np.ndarray) -> np.ndarray:
@@ -28,6 +32,17 @@ def _without_hum(samples: np.ndarray) -> np.ndarray:
     return rest + np.random.default_rng(0).normal(0, HISS * rest.std(), len(rest))
 
 
+def _is_periodic(samples: np.ndarray, pitch: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """(frames,). DIO also finds low pitches in the noise of pauses and consonants."""
+    periods = np.divide(RATE, pitch, np.zeros_like(pitch), where=pitch > 0).round().astype(int)
+    rumble = gaussian_filter1d(samples, RATE / (2 * np.pi * HUM_HZ))  # it is like itself at any lag
+    rest = np.pad(samples - rumble, 2 * WINDOW)
+    starts = np.round(times * RATE).astype(int) + 2 * WINDOW - (WINDOW + periods) // 2
+    first, second = (windows(rest, WINDOW)[starts + lag] for lag in (0, periods))
+    sizes = np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
+    return np.vecdot(first, second) > PERIODIC * sizes
+
+
 def track_pitch(samples: np.ndarray, rate: int, period_s: float, leap: float = 0.1) -> np.ndarray:
     """The pitch in Hz every `period_s`, from 50 to 900 Hz; 0 where unvoiced.
 
@@ -35,7 +50,8 @@ def track_pitch(samples: np.ndarray, rate: int, period_s: float, leap: float = 0
     """
     narrow = _without_hum(soxr.resample(samples, rate, RATE).astype(np.float64))
     rough, times = pyworld.dio(narrow, RATE, 50, 900, 2, 1000 * period_s, allowed_range=leap)
-    return pyworld.stonemask(narrow, rough, times, RATE)
+    pitch = pyworld.stonemask(narrow, rough, times, RATE)
+    return pitch * _is_periodic(narrow, pitch, times)
 
 
 def power_envelope(
