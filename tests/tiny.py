@@ -17,6 +17,8 @@ TINY = {
     "vocoder": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
         adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]
         adversarial.start = 0""",
+    "vocoder-texture": f"""network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}
+        adversarial.discriminators = [{{kind = "spectral-frames", channels = 2}}]""",
     "vocoder-distil": f"network.channels = 8\n{CONFORMER}\ndata = {{batch = 2, frames = 24}}",
     "lightvoc-paper": f"""{CONFORMER}\ndata.batch = 2\noptimiser.lr = 3e-3
         adversarial.discriminators = [{{kind = "mrsd", channels = 2}}]""",
