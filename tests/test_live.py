@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import COMMAND, at_rate, band_db, db, lag, noise, random_pieces, snr
-from voices import at_pitch, contour, semitones, sung
+from voices import at_pitch, contour, rumble, semitones, sung
 
 import timbrel
 from timbrel import TimbrelError
@@ -66,6 +66,15 @@ def test_it_has_the_voices_pitch_and_the_inputs_timing_and_loudness(converter, s
     assert db(made.samples) == pytest.approx(db(speech.samples), abs=2)
     below = band_db(made.samples, 48000, 8000, 11000)
     assert below - 25 < band_db(made.samples, 48000, 13000, 16000) < below
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_room_noise_before_the_speech_does_not_set_the_pitch(converter, speech, seed):
+    samples = np.pad(at_pitch(speech, 220).samples[:60000], (24000 * 3**seed // 2, 0))
+    noisy = timbrel.Audio(samples + rumble(len(samples), 0.1 * speech.samples.std(), seed), 24000)
+    made, voice = live(converter, noisy), timbrel.load(sampled_voices()["michael"])
+    found = np.nanmedian(semitones(made)[-250:])
+    assert found == pytest.approx(np.nanmedian(semitones(voice)), abs=2.5)
 
 
 def test_melody_keeps_its_intervals(converter):

@@ -26,6 +26,7 @@ FLOORS = {
         "clean_pesq": 4.05,
     },
     "converter": {"target": 0.81, "mos": 4.25, "correct": 0.95},
+    "converter-live": {"target": 0.81, "mos": 4.05, "correct": 0.95},
     "cotatron": {"target": 0.88, "mos": 4.1, "correct": 0.9},
 }
 
@@ -47,7 +48,10 @@ def scores(model, speech):
         found = score_output(output, speech, speech, None, columns) | {"clean_pesq": kept}
     else:
         converter = timbrel.Converter("george", model)
-        output = converter(speech, SAID if converter.reads_text else None)
+        if model == "converter-live":
+            output = timbrel.Audio(np.concatenate([*converter.stream(24000).blocks(speech)]), 24000)
+        else:
+            output = converter(speech, SAID if converter.reads_text else None)
         found = score_output(
             output, speech, None, timbrel.load(sampled_voices()["george"]), columns
         )

@@ -26,17 +26,28 @@ def typical_level(log_mel: np.ndarray) -> float:
     return typical_of(frame_levels(log_mel))
 
 
+class FadingSums:
+    """Running sums of a stream of (frames, n) terms, each of which fades over `memory` frames."""
+
+    def __init__(self, start: np.ndarray, memory: int) -> None:
+        self._sums, self._memory = start, memory
+
+    def __call__(self, terms: np.ndarray) -> np.ndarray:
+        growth = np.exp(np.arange(1, len(terms) + 1) / self._memory)[:, None]
+        sums = (self._sums + (terms * growth).cumsum(axis=0)) / growth
+        self._sums = sums[-1]
+        return sums
+
+
 class LevelFollower:
     """A running `typical_level`. It may start as if it had seen `frames` at `level` already."""
 
     def __init__(self, level: float = 0, frames: float = 0) -> None:
-        self._sums = frames * np.exp(EMPHASIS * level) * np.array([level, 1])
+        self._sums = FadingSums(frames * np.exp(EMPHASIS * level) * np.array([level, 1]), MEMORY)
 
     def __call__(self, log_mel: np.ndarray) -> np.ndarray:
         """(frames, bands) -> (frames, 1): how far the level so far lies above the nominal one."""
         levels = frame_levels(log_mel)
         terms = np.exp(EMPHASIS * levels)[:, None] * np.stack([levels, np.ones_like(levels)], 1)
-        growth = np.exp(np.arange(1, len(levels) + 1) / MEMORY)[:, None]
-        sums = (self._sums + (terms * growth).cumsum(axis=0)) / growth
-        self._sums = sums[-1]
+        sums = self._sums(terms)
         return (sums[:, :1] / sums[:, 1:] - NOMINAL).astype(np.float32)

@@ -1,13 +1,17 @@
 """Parting a voice's envelope from its pitch, and reshaping it."""
 
+from functools import cache
+
 import numpy as np
 
 from timbrel.dsp.arrays import Array, library, like, pad
 from timbrel.dsp.logmel import NATIVE, TINY
 from timbrel.dsp.melspec import FFT, blurring
+from timbrel.dsp.pitch import CLASSES, class_of_pitch, harmonic_ripples
 
 _CENTRES = NATIVE.centre_bins()
 _EDGES = np.r_[0, (_CENTRES[1:] + _CENTRES[:-1]) / 2, FFT / 2]
+_RESOLVED = slice(2, 45)  # the bands, up to 1.8 kHz, in which harmonics show
 
 
 def _sample(rows: Array, places: Array) -> Array:
@@ -42,6 +46,22 @@ def mean_over(log_mel: Array, spans: Array) -> Array:
 def without_harmonics(log_mel: np.ndarray, pitch: np.ndarray) -> np.ndarray:
     """(frames, bands) -> the envelope. pitch: (frames,), in cycles per sample."""
     return mean_over(log_mel, harmonic_spans(pitch)).astype(np.float32)
+
+
+def _standardised(rows: np.ndarray) -> np.ndarray:
+    rows = rows[:, _RESOLVED] - rows[:, _RESOLVED].mean(axis=1, keepdims=True)
+    return rows / np.sqrt(np.vecdot(rows, rows) + TINY)[:, None]
+
+
+@cache
+def _combs() -> np.ndarray:
+    return _standardised(harmonic_ripples(NATIVE))
+
+
+def harmonicity(ripple: np.ndarray, pitch: np.ndarray) -> np.ndarray:
+    """(frames,): how a log-mel, less its envelope, correlates with the harmonics of `pitch`."""
+    classes = class_of_pitch(pitch).round().clip(0, CLASSES - 1).astype(int)
+    return np.vecdot(_standardised(ripple), _combs()[classes])
 
 
 def warping(factors: np.ndarray | float) -> np.ndarray:

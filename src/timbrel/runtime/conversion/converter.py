@@ -11,13 +11,14 @@ from timbrel.audio.limits import check_layout
 from timbrel.audio.mono import Centred
 from timbrel.audio.source import Source
 from timbrel.bundle import VOICE, Bundle, open_bundle
-from timbrel.dsp.level import NOMINAL, frame_levels
+from timbrel.dsp.level import frame_levels
 from timbrel.dsp.logmel import to_preset
 from timbrel.dsp.voice import with_clearer_formants
 from timbrel.errors import TimbrelError
 from timbrel.files import PathLike
 from timbrel.mels.storage import Header
-from timbrel.runtime.conversion.features import PAUSE, extract_features, features
+from timbrel.runtime.conversion.features import audible_voicing, extract_features, features
+from timbrel.runtime.conversion.loudness import as_loud
 from timbrel.runtime.conversion.pitch import LiveTransposer, PitchRange, Transposer, voiced_octaves
 from timbrel.runtime.conversion.reference import Recording, reference_features
 from timbrel.runtime.conversion.refilter import (
@@ -38,7 +39,6 @@ if TYPE_CHECKING:
 
 NOTICE = "Voice converted"
 MOST_SEMITONES = 24
-MOST_RISE = 1.2  # nepers by which a frame of speech may come out louder than it went in
 
 
 class Converter:
@@ -129,13 +129,15 @@ class Converter:
                     analysis["controls"] = smoothed_controls(
                         analysis["controls"], analysis["pitch"]
                     )
-                    analysis["pitch"] = transposer(analysis["pitch"], inputs["features"])
+                    analysis["pitch"] = transposer(
+                        analysis["pitch"], audible_voicing(analysis, level)
+                    )
                     inputs["features"] = features(analysis, level)
                 pred = self._session.run_frames(inputs)["envelope"]
                 pred = with_clearer_formants(pred) if self._analyser else pred
                 if doubt is not None and doubt.any():
                     pred = _as_heard(pred, inputs["features"][:, : self._spec.bands], doubt)
-                analysis["target"] = _as_loud(pred, analysis["envelope"], level)
+                analysis["target"] = as_loud(pred, frame_levels(analysis["envelope"]), level)
                 samples = render(analysis, header.samples if last else None)
             yield samples
 
@@ -170,14 +172,3 @@ def _as_heard(pred: np.ndarray, source: np.ndarray, doubt: np.ndarray) -> np.nda
     """Where the text is in doubt, the source's own envelope, in the colour of the new voice."""
     colour = np.average(pred - source, 0, np.exp(frame_levels(source))).astype(np.float32)
     return pred + doubt[: len(pred), None] * (source + colour - pred)
-
-
-def _as_loud(pred: np.ndarray, source: np.ndarray, level: float) -> np.ndarray:
-    """Scale the predicted envelope to the energy of the source, and keep its pauses as quiet."""
-    given, own = frame_levels(source), frame_levels(pred) + level - NOMINAL
-    allowed = given + np.interp(given - level, [-PAUSE - 0.5, 1 - PAUSE], [0, MOST_RISE])
-    target = own
-    for _ in range(3):
-        target = target + np.log(np.exp(2 * given).sum() / np.exp(2 * target).sum()) / 2
-        target = np.minimum(target, allowed)
-    return pred + (target - frame_levels(pred)).astype(np.float32)[:, None]

@@ -17,7 +17,8 @@ from timbrel.dsp.resample import PromptResampler
 from timbrel.dsp.stft import stft, without_dc
 from timbrel.dsp.voice import with_clearer_formants
 from timbrel.errors import TimbrelError
-from timbrel.runtime.conversion.features import features, parted
+from timbrel.runtime.conversion.features import audible_voicing, features, parted
+from timbrel.runtime.conversion.loudness import LiveLoudness
 from timbrel.runtime.conversion.pitch import LiveTransposer
 from timbrel.runtime.conversion.refilter import drafting, refiltering, smoothed_controls
 from timbrel.runtime.conversion.segments import SILENT
@@ -28,12 +29,6 @@ from timbrel.runtime.vocoding.vocoder import Rendering
 from timbrel.runtime.widener import widener_for
 
 PIECE_S = 10  # a longer block is worked on in pieces, which bounds the memory
-
-
-def _as_loud(frames: Frames) -> Frames:
-    """Each frame's `target` has the level that went in, so silence stays silent."""
-    pred = with_clearer_formants(frames["envelope"])
-    return {"target": pred + (frames["level"] - frame_levels(pred)).astype(np.float32)[:, None]}
 
 
 class ConverterStream:
@@ -57,10 +52,10 @@ class ConverterStream:
         stages = Chain(
             analyser.stage(workers, live=True),
             self._parted,
-            Beside(Chain(*drafting(workers)), Chain(converter.stepped(voice), _as_loud)),
+            Beside(Chain(*drafting(workers)), Chain(converter.stepped(voice), self._aimed)),
             *refiltering(workers),
         )
-        self._transposer, self._level = transposer, LevelFollower()
+        self._transposer, self._level, self._loudness = transposer, LevelFollower(), LiveLoudness()
         self._framer, self._rendering = Framer(), Rendering(stages, NATIVE)
         self._down = PromptResampler(self._input_rate, NATIVE.rate)
         self._up = PromptResampler(NATIVE.rate, self.rate)
@@ -108,10 +103,15 @@ class ConverterStream:
         analysis = parted(found["log_mel"], found)
         level = (self._level(found["log_mel"])[:, 0] + NOMINAL).clip(min=SILENT + 4)
         controls = smoothed_controls(analysis["controls"], analysis["pitch"])
-        analysis["pitch"] = self._transposer(analysis["pitch"], features(analysis, level))
+        analysis["pitch"] = self._transposer(analysis["pitch"], audible_voicing(analysis, level))
         return {
             "features": features(analysis, level),
             "controls": controls,
             "pitch": analysis["pitch"],
-            "level": frame_levels(analysis["envelope"]),
+            "given": frame_levels(analysis["envelope"]),
+            "level": level,
         }
+
+    def _aimed(self, frames: Frames) -> Frames:
+        pred = with_clearer_formants(frames["envelope"])
+        return {"target": self._loudness(pred, frames["given"], frames["level"])}

@@ -15,7 +15,8 @@ LOWEST, HIGHEST = np.log2([45, 1000])
 CLEAR = 0.8  # the voicing of a frame whose pitch counts
 GAP = 14  # frames with no clear pitch, after which someone else may speak
 LEAST_TURN = 45  # voiced frames that show a new speaker
-ONSET = 20  # those after which a live phrase keeps its shift
+ONSET = 20  # those after which a live phrase's shift no longer changes within a syllable
+LEAST_RUN, LEAP = 3, 0.08  # frames in a row, and the most between them: a pitch in noise jumps
 APART, APART_IN_SONG = 7 / 12, 15 / 12  # between the middles of two people, at the least
 NOTE, NOTE_RANGE = 19, 0.9 / 12  # the frames for which a note is held, and within what range
 SUNG = 0.12  # the share of the voiced frames of a song that start such a stretch
@@ -77,9 +78,9 @@ class Transposer:
         self._speakers: list[_Speaker] = []
         self._sung = False
 
-    def __call__(self, pitch: np.ndarray, features: np.ndarray) -> np.ndarray:
+    def __call__(self, pitch: np.ndarray, voicing: np.ndarray) -> np.ndarray:
         """(frames,) in cycles per sample -> the same."""
-        octaves, voiced = np.log2(pitch * NATIVE.rate), features[:, -1] > CLEAR
+        octaves, voiced = np.log2(pitch * NATIVE.rate), voicing > CLEAR
         if self._target:
             octaves += np.round(12 * (self._target.middle - self._middles(octaves, voiced))) / 12
         return (2 ** (octaves + self._shift).clip(LOWEST, HIGHEST) / NATIVE.rate).astype("f4")
@@ -103,38 +104,50 @@ class Transposer:
     def _note_singing(self, octaves: np.ndarray, voiced: np.ndarray) -> None:
         self._sung = held_share(octaves, voiced) > SUNG / (3 if self._sung else 1)
 
-    def _speaker_of(self, octaves: np.ndarray) -> _Speaker:
+    def _known(self, octaves: np.ndarray) -> _Speaker | None:
         distances = abs(np.array([each.middle for each in self._speakers]) - np.median(octaves))
         apart = APART_IN_SONG if self._sung else APART
         if len(distances) and (len(octaves) < LEAST_TURN or distances.min() < apart):
             return self._speakers[distances.argmin()]
-        self._speakers.append(_Speaker())
-        return self._speakers[-1]
+        return None
+
+    def _speaker_of(self, octaves: np.ndarray) -> _Speaker:
+        if not (speaker := self._known(octaves)):
+            self._speakers.append(speaker := _Speaker())
+        return speaker
 
 
 class LiveTransposer(Transposer):
-    """It cannot hear a phrase out first, so it goes by the phrase's onset and the earlier ones."""
+    """It cannot hear a phrase out first, so it goes by the phrase so far and the earlier ones."""
 
     def __init__(self, target: PitchRange | None, semitones: float) -> None:
         super().__init__(target, semitones)
         self._phrase: deque[float] = deque(maxlen=SETTLED)
         self._quiet, self._middle = 0, target.middle if target else 0.0
+        self._run, self._last = 0, 0.0
 
     def _middles(self, octaves: np.ndarray, voiced: np.ndarray) -> np.ndarray:
         return np.array(list(map(self._follow, octaves.tolist(), voiced.tolist())))
 
     def _follow(self, octave: float, voiced: bool) -> float:
         self._quiet = 0 if voiced else self._quiet + 1
-        if voiced:
-            self._phrase.append(octave)
-        if self._quiet == GAP and len(self._phrase) >= ONSET:
-            self._learn(np.array(self._phrase))
+        self._run = voiced * (1 + self._run * (abs(octave - self._last) < LEAP))
+        self._last = octave
+        if self._run >= LEAST_RUN:  # then the run's first frames count too
+            self._phrase.extend([octave] * (LEAST_RUN if self._run == LEAST_RUN else 1))
+            if len(self._phrase) <= ONSET or self._run == LEAST_RUN:
+                self._guess(np.array(self._phrase))
+        elif self._quiet == GAP:
+            if len(self._phrase) >= ONSET:
+                self._learn(np.array(self._phrase))
             self._phrase.clear()
-        elif voiced and len(self._phrase) <= ONSET:
-            onset = float(np.median(self._phrase))
-            middles = [each.middle for each in self._speakers] or [onset]
-            self._middle = min(middles, key=lambda middle: abs(middle - onset))
         return self._middle
+
+    def _guess(self, octaves: np.ndarray) -> None:
+        """From the phrase so far. Past its onset, that is only as a syllable of speech starts."""
+        if len(octaves) <= ONSET or held_share(octaves, np.ones(len(octaves), bool)) < SUNG / 3:
+            known = self._known(octaves)
+            self._middle = known.middle if known else float(np.median(octaves))
 
     def _learn(self, octaves: np.ndarray) -> None:
         self._note_singing(octaves, np.ones(len(octaves), bool))

@@ -1,0 +1,48 @@
+"""Making converted speech as loud as its input.
+
+Only the total is matched. How each sound swells and fades belongs to the new voice, and to force
+each frame to the input's level sounds far less natural.
+"""
+
+import numpy as np
+
+from timbrel.dsp.level import NOMINAL, FadingSums, frame_levels
+from timbrel.runtime.conversion.features import PAUSE
+
+MOST_RISE = 1.2  # nepers by which a frame of speech may come out louder than it went in
+MEMORY = 300  # frames over which a stream's loudness is matched
+TRUSTED = 0.1  # a frame of speech's share of the energy, before which a stream's gain stays near 1
+
+
+def _ceilings(given: np.ndarray, level: float | np.ndarray) -> np.ndarray:
+    """A pause gets no louder, so silence stays silent."""
+    return given + np.interp(given - level, [-PAUSE - 0.5, 1 - PAUSE], [0, MOST_RISE])
+
+
+def _at(envelope: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return envelope + (levels - frame_levels(envelope)).astype(np.float32)[:, None]
+
+
+def as_loud(pred: np.ndarray, given: np.ndarray, level: float) -> np.ndarray:
+    """Scale a (frames, bands) envelope, predicted at the nominal level.
+
+    `given` are the levels of the input's frames, and `level` that of its speech.
+    """
+    levels, ceilings = frame_levels(pred) + level - NOMINAL, _ceilings(given, level)
+    for _ in range(3):
+        gain = np.log(np.exp(2 * given).sum() / np.exp(2 * levels).sum()) / 2
+        levels = np.minimum(levels + gain, ceilings)
+    return _at(pred, levels)
+
+
+class LiveLoudness:
+    """`as_loud`, by the last few seconds alone. Its `level` is (frames,)."""
+
+    def __init__(self) -> None:
+        self._energies = FadingSums(np.zeros(2), MEMORY)
+
+    def __call__(self, pred: np.ndarray, given: np.ndarray, level: np.ndarray) -> np.ndarray:
+        levels, ceilings = frame_levels(pred) + level - NOMINAL, _ceilings(given, level)
+        energies = self._energies(np.exp(2 * np.stack([given, np.minimum(levels, ceilings)], 1)))
+        wanted, made = energies.T + TRUSTED * np.exp(2 * level)
+        return _at(pred, np.minimum(levels + np.log(wanted / made) / 2, ceilings))
