@@ -137,6 +137,8 @@ class LiveTransposer(Transposer):
             self._phrase.extend([octave] * (LEAST_RUN if self._run == LEAST_RUN else 1))
             if len(self._phrase) <= ONSET or self._run == LEAST_RUN:
                 self._guess(np.array(self._phrase))
+        elif voiced and not self._phrase:  # or the first sound would start with a jump
+            self._guess(np.array([octave]))
         elif self._quiet == GAP:
             if len(self._phrase) >= ONSET:
                 self._learn(np.array(self._phrase))
