@@ -11,7 +11,7 @@ from timbrel.runtime.conversion.features import PAUSE
 
 MOST_RISE = 1.2  # nepers by which a frame of speech may come out louder than it went in
 MEMORY = 300  # frames over which a stream's loudness is matched
-TRUSTED = 0.1  # a frame of speech's share of the energy, before which a stream's gain stays near 1
+TRUSTED = 0.1  # a stream's gain stays near 1 until it has this share of a speech frame's energy
 
 
 def _ceilings(given: np.ndarray, level: float | np.ndarray) -> np.ndarray:
@@ -19,20 +19,17 @@ def _ceilings(given: np.ndarray, level: float | np.ndarray) -> np.ndarray:
     return given + np.interp(given - level, [-PAUSE - 0.5, 1 - PAUSE], [0, MOST_RISE])
 
 
-def _at(envelope: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return envelope + (levels - frame_levels(envelope)).astype(np.float32)[:, None]
-
-
 def as_loud(pred: np.ndarray, given: np.ndarray, level: float) -> np.ndarray:
     """Scale a (frames, bands) envelope, predicted at the nominal level.
 
     `given` are the levels of the input's frames, and `level` that of its speech.
     """
-    levels, ceilings = frame_levels(pred) + level - NOMINAL, _ceilings(given, level)
+    own = frame_levels(pred)
+    levels, ceilings = own + level - NOMINAL, _ceilings(given, level)
     for _ in range(3):
         gain = np.log(np.exp(2 * given).sum() / np.exp(2 * levels).sum()) / 2
         levels = np.minimum(levels + gain, ceilings)
-    return _at(pred, levels)
+    return pred + (levels - own).astype(np.float32)[:, None]
 
 
 class LiveLoudness:
@@ -42,7 +39,9 @@ class LiveLoudness:
         self._energies = FadingSums(np.zeros(2), MEMORY)
 
     def __call__(self, pred: np.ndarray, given: np.ndarray, level: np.ndarray) -> np.ndarray:
-        levels, ceilings = frame_levels(pred) + level - NOMINAL, _ceilings(given, level)
+        own = frame_levels(pred)
+        levels, ceilings = own + level - NOMINAL, _ceilings(given, level)
         energies = self._energies(np.exp(2 * np.stack([given, np.minimum(levels, ceilings)], 1)))
         wanted, made = energies.T + TRUSTED * np.exp(2 * level)
-        return _at(pred, np.minimum(levels + np.log(wanted / made) / 2, ceilings))
+        levels = np.minimum(levels + np.log(wanted / made) / 2, ceilings)
+        return pred + (levels - own).astype(np.float32)[:, None]
