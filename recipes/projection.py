@@ -25,7 +25,7 @@ from timbrel.training.tasks.synthesis import drafted
 
 SHARES = {"vocos": 0.6, "cosyvoice2": 0.15, "speecht5": 0.1, "hifigan": 0.15}
 CROPS, BATCH, FRAMES, EDGE = 96, 16, 108, 4
-PLAIN, LR, CLIP_NORM = (1, 0, 0.9, 0.9), 0.03, 0.02
+LR, CLIP_NORM = 0.03, 0.02
 
 
 class Cases(NamedTuple):
@@ -67,7 +67,7 @@ def _cases_by_preset(corpora: Sequence[Path]) -> dict[str, Cases]:
 
 def _fitted(cases: dict[str, Cases], steps: int) -> projection.Schedule:
     rng = np.random.default_rng(0)
-    schedule = torch.tensor([PLAIN] * len(projection.FITTED_STEPS), requires_grad=True)
+    schedule = torch.tensor([projection.PLAIN] * len(projection.FITTED_STEPS), requires_grad=True)
     optimiser = torch.optim.Adam([schedule])
     for step in range(steps):
         name = str(rng.choice(list(SHARES), p=list(SHARES.values())))
@@ -85,7 +85,11 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     torch.set_num_threads(shop.threads)
     train = _cases_by_preset([shop.corpus(librispeech.train), shop.corpus(studio.train)])
     print(new := _fitted(train, options.steps))
-    schedules = {"plain": [PLAIN] * len(new), "in use": projection.FITTED_STEPS, "new": new}
+    schedules = {
+        "plain": [projection.PLAIN] * len(new),
+        "in use": projection.FITTED_STEPS,
+        "new": new,
+    }
     for name, cases in _cases_by_preset([shop.corpus(librispeech.held_out)]).items():
         errors = (
             f"{key} {_error(cases, PRESETS[name], own):.4f}" for key, own in schedules.items()

@@ -17,8 +17,8 @@ REACH = OVERLAP - 1  # frames to either side that one step looks at
 # waveform; higher up, stepping roughens the excitation.
 LOW_SHARE = 1 / 32  # of the rate at which the network hears
 SPOILT_BINS = 4  # just below the cut
-# Each step's reflection, momentum, relaxation and damping. recipes/projection.py fits them to
-# bring speech back in six steps, and they do what ten or more plain ones do.
+PLAIN = (1, 0, 0.9, 0.9)  # a step's reflection, momentum, relaxation and damping
+# recipes/projection.py fits these to bring speech back, and they do what ten plain ones do.
 FITTED_STEPS = (
     (2.45, 0.0, 1.68, 0.82),
     (2.15, -0.1, 1.2, 1.27),
@@ -27,6 +27,9 @@ FITTED_STEPS = (
     (1.76, 0.28, 1.11, 0.54),
     (1.0, -0.3, 1.08, 0.43),
 )
+# A long run takes this step, which does not stay in a wrong minimum. In its last ones, the
+# relaxation and damping fall to let it settle. All were chosen on validation speech.
+EXPLORING, SETTLING = (1.35, 0, 1.12, 0.995), np.linspace(0.98, 0.7, 40).tolist()
 
 
 class _LowBands(NamedTuple):
@@ -54,36 +57,40 @@ def fit(spectrum: Array, target: Array, spec: MelSpec) -> Array:
 
 
 def schedule_of(steps: int) -> Schedule:
-    """A long run explores at first, and then settles."""
-    if steps == len(FITTED_STEPS):
-        return FITTED_STEPS
-    relaxations = (0.97 if left > 20 else 0.9 for left in range(steps, 0, -1))
-    return [(1, 0, each, each) for each in relaxations]
+    if steps <= len(FITTED_STEPS):
+        return FITTED_STEPS if steps == len(FITTED_STEPS) else [PLAIN] * steps
+    return [*[EXPLORING] * steps, *((1, 0, each, each) for each in SETTLING)][-steps:]
+
+
+def _matched(low: Array, target: Array, spec: MelSpec) -> Array:
+    """(..., frames, low bins) with exactly the target bands, by the least change of magnitudes."""
+    average, inverse = (like(matrix, target) for matrix in _low_bands(spec))
+    size = abs(low) + TINY
+    means = (size**2 @ average) ** 0.5 if spec.power else size @ average
+    return low * ((size + (target[..., : len(inverse)] - means) @ inverse).clip(min=0) / size)
+
+
+def explore(state: Array, target: Array, spec: MelSpec, schedule: Schedule) -> Array:
+    """(..., frames, low bins) after these steps. A later call can go on from it.
+
+    They are relaxed averaged alternating reflections (Luke, 2005), which get as far in four as
+    Griffin-Lim with momentum does in eight.
+    """
+    before = None
+    for reflection, momentum, relaxation, damping in schedule:
+        fitted = _matched(state, target, spec)
+        gap = fitted - state
+        reflected = fitted + reflection * gap
+        if before is not None:
+            reflected = reflected + momentum * (fitted - before)
+        consistent = stft(istft(reflected), 2 * state.shape[-1] - 2)
+        before, state = fitted, fitted + relaxation * (consistent - fitted) - damping * gap
+    return state
 
 
 def reconcile(low: Array, target: Array, spec: MelSpec, schedule: Schedule) -> Array:
-    """Move (..., frames, low bins) towards a signal's own spectrum with exactly the target bands.
-
-    The steps are relaxed averaged alternating reflections (Luke, 2005), which get as far in four
-    as Griffin-Lim with momentum does in eight.
-    """
-    average, inverse = (like(matrix, target) for matrix in _low_bands(spec))
-    target = target[..., : len(inverse)]
-
-    def matched(spectrum: Array) -> Array:
-        size = abs(spectrum) + TINY
-        means = (size**2 @ average) ** 0.5 if spec.power else size @ average
-        return spectrum * ((size + (target - means) @ inverse).clip(min=0) / size)
-
-    state = low
-    fitted = before = matched(low)
-    for reflection, momentum, relaxation, damping in schedule:
-        gap = fitted - state
-        reflected = fitted + reflection * gap + momentum * (fitted - before)
-        consistent = stft(istft(reflected), 2 * len(average) - 2)
-        state = fitted + relaxation * (consistent - fitted) - damping * gap
-        before, fitted = fitted, matched(state)
-    return fitted
+    """Move (..., frames, low bins) towards a signal's own spectrum that has the target bands."""
+    return _matched(explore(low, target, spec, schedule), target, spec)
 
 
 def with_low_band(spectrum: Array, low: Array) -> Array:

@@ -1,5 +1,6 @@
 """The stages from a vocoder network's outputs to samples, for each kind of head."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -14,7 +15,8 @@ from timbrel.runtime.engine.stages import Clock, Frames, Overlapped, Stage
 from timbrel.runtime.engine.workers import Workers
 
 type Quality = Literal["fast", "balanced", "best"]
-PROJECTION_STEPS = {"fast": 0, "balanced": 6, "best": 200}
+PROJECTION_STEPS = {"fast": 0, "balanced": 6, "best": 600}
+STEPS_AT_ONCE = 40  # in one stage, since the context that it does again grows with its steps
 DRAFT_INPUTS = ("pitch", "phase", "controls", "position")
 DRAFT_CONTEXT = excitation.context()
 HOPS_CONTEXT = Context(1, 2)
@@ -50,8 +52,15 @@ def _fitted_draft(frames: Frames, spec: MelSpec) -> Frames:
     return {"spectrum": spectrum, "low": spectrum[:, : projection.low_bins(spec)], "target": target}
 
 
-def _reconciled(frames: Frames, spec: MelSpec, schedule: projection.Schedule) -> Frames:
-    return frames | {"low": projection.reconcile(frames["low"], frames["target"], spec, schedule)}
+def _stepping(
+    work: Callable[..., np.ndarray], spec: MelSpec, schedule: projection.Schedule, workers: Workers
+) -> Stage:
+    def stepped(frames: Frames) -> Frames:
+        return frames | {"low": work(frames["low"], frames["target"], spec, schedule)}
+
+    reach = projection.REACH * len(schedule)
+    context = Context(reach, reach)
+    return Overlapped(stepped, ("low", "target"), context, workers, 2048) if reach else stepped
 
 
 def _joined_bands(frames: Frames) -> Frames:
@@ -68,15 +77,17 @@ def synthesis(outputs: tuple[str, ...], spec: MelSpec, steps: int, workers: Work
         return []
     if "angle" in outputs:
         return [Overlapped(_polar, outputs, HOPS_CONTEXT, workers)]
-    reach = projection.REACH * steps
     inputs = (*DRAFT_INPUTS, "log_mel", "sharpening")
-    reconciled = partial(_reconciled, spec=spec, schedule=projection.schedule_of(steps))
-    stepping = Overlapped(reconciled, ("low", "target"), Context(reach, reach), workers, 2048)
+    schedule = projection.schedule_of(steps)
+    *early, final = (
+        schedule[at : at + STEPS_AT_ONCE] for at in range(0, steps or 1, STEPS_AT_ONCE)
+    )
     fitted = partial(_fitted_draft, spec=spec)
     return [
         partial(_own_pitch, spec=spec),
         Clock(spec.hop),
         Overlapped(fitted, inputs, excitation.context(spec), workers),
-        stepping if steps else reconciled,
+        *(_stepping(projection.explore, spec, part, workers) for part in early),
+        _stepping(projection.reconcile, spec, final, workers),
         Overlapped(_joined_bands, ("spectrum", "low"), HOPS_CONTEXT, workers),
     ]

@@ -22,7 +22,7 @@ from timbrel.runtime.vocoding.synthesis import MARGIN, PROJECTION_STEPS, Quality
 
 PUSH_FRAMES = 2048  # a whole mel is pushed in pieces, which bounds the memory in use
 # A live stream gathers frames, which is faster, for as long as its latency stays within these.
-LATENCY_S, LONGEST_WAIT = {"fast": 0.1, "balanced": 0.3, "best": 10}, 8
+LATENCY_S, LONGEST_WAIT = {"fast": 0.1, "balanced": 0.3, "best": 20}, 8
 CHECKED_AT = (150, 600)  # the frames of a stream at which its fit to the convention is checked
 
 
