@@ -76,6 +76,10 @@ def test_isolate_leaves_only_the_speech(talk):
     assert db(alone[-len(talk) :]) == pytest.approx(db(talk), abs=1)
 
 
+def test_conservative_leaves_clean_speech_as_it_is(speech):
+    assert snr(timbrel.Restorer(conservative=True)(speech).samples, speech.samples) > 30
+
+
 def test_conservative_adds_nothing(talk):
     narrow = shape(talk, RATE, lambda hz: hz < 3400) + noise(len(talk), 0.003)
     cleaned = timbrel.Restorer(conservative=True)(Audio(narrow, RATE)).samples

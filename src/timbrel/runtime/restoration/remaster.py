@@ -60,7 +60,6 @@ class Remaster:
         if analysis.manifest.network.get("source_filter"):
             finding = [self._for_vocoder, vocoder.stage(workers, live), _take_source]
         remaking: list[Stage] = [
-            *trusting(self._spec, workers),
             partial(_decide, spec=self._spec, strength=strength),
             self._note_anew,
             vocoder.stage(workers, live),
@@ -78,6 +77,7 @@ class Remaster:
             *finding,
             analysis.stage(workers, live),
             *([spare] if guide.settled else []),
+            *trusting(self._spec, workers),
             *(taking_away if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
         )
