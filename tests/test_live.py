@@ -9,7 +9,11 @@ from voices import at_pitch, contour, rumble, semitones, sung
 
 import timbrel
 from timbrel import TimbrelError
+from timbrel.dsp.level import typical_level
+from timbrel.dsp.logmel import to_log_mel
 from timbrel.dsp.resample import PromptResampler, resample
+from timbrel.dsp.stft import stft
+from timbrel.runtime.conversion.loudness import LiveLevel
 from timbrel.runtime.conversion.reference import sampled_voices
 
 
@@ -75,6 +79,25 @@ def test_room_noise_before_the_speech_does_not_set_the_pitch(converter, speech, 
     made, voice = live(converter, noisy), timbrel.load(sampled_voices()["michael"])
     found = np.nanmedian(semitones(made)[-250:])
     assert found == pytest.approx(np.nanmedian(semitones(voice)), abs=2.5)
+
+
+@pytest.mark.parametrize(("seed", "gain"), [(0, 1), (1, 0.2)])
+def test_room_tone_before_the_speech_is_not_made_a_vowel(converter, phrase, seed, gain):
+    samples = gain * np.pad(phrase.samples, (96000, 24000))
+    room = rumble(len(samples), 0.02 * gain * phrase.samples.std(), seed)
+    made = live(converter, timbrel.Audio(samples + room, 24000)).samples
+    before, after = (band_db(part, 24000, 300, 3000) for part in (made[72000:90000], made[-18000:]))
+    assert before < after + 5
+
+
+def test_level_outlasts_a_long_pause(speech):
+    talk, room = (to_log_mel(stft(each)) for each in (speech.samples, rumble(24000, 0.003, 0)))
+    follow = LiveLevel()
+    level = follow(talk, np.ones(len(talk), bool))[-1]
+    assert level == pytest.approx(typical_level(talk), abs=0.2)
+    for _ in range(200):
+        last = follow(room, np.arange(len(room)) % 7 == 0)[-1]  # some noise passes for voiced
+    assert last == pytest.approx(level, abs=0.3)
 
 
 def test_melody_keeps_its_intervals(converter):

@@ -10,7 +10,7 @@ from timbrel.audio.mono import mixed_live
 from timbrel.audio.source import Source
 from timbrel.bundle import VOICE, Bundle
 from timbrel.dsp.framing import Framer
-from timbrel.dsp.level import NOMINAL, LevelFollower, frame_levels
+from timbrel.dsp.level import frame_levels
 from timbrel.dsp.logmel import NATIVE, common_input, to_log_mel
 from timbrel.dsp.melspec import FFT, HOP
 from timbrel.dsp.resample import PromptResampler
@@ -18,10 +18,9 @@ from timbrel.dsp.stft import stft, without_dc
 from timbrel.dsp.voice import with_clearer_formants
 from timbrel.errors import TimbrelError
 from timbrel.runtime.conversion.features import audible_voicing, features, parted
-from timbrel.runtime.conversion.loudness import LiveLoudness
-from timbrel.runtime.conversion.pitch import LiveTransposer
+from timbrel.runtime.conversion.loudness import LiveLevel, LiveLoudness
+from timbrel.runtime.conversion.pitch import CLEAR, LiveTransposer
 from timbrel.runtime.conversion.refilter import drafting, refiltering, smoothed_controls
-from timbrel.runtime.conversion.segments import SILENT
 from timbrel.runtime.engine.session import Session
 from timbrel.runtime.engine.stages import Beside, Chain, Frames
 from timbrel.runtime.engine.workers import Device, Workers
@@ -55,7 +54,7 @@ class ConverterStream:
             Beside(Chain(*drafting(workers)), Chain(converter.stepped(voice), self._aimed)),
             *refiltering(workers),
         )
-        self._transposer, self._level, self._loudness = transposer, LevelFollower(), LiveLoudness()
+        self._transposer, self._level, self._loudness = transposer, LiveLevel(), LiveLoudness()
         self._framer, self._rendering = Framer(), Rendering(stages, NATIVE)
         self._down = PromptResampler(self._input_rate, NATIVE.rate)
         self._up = PromptResampler(NATIVE.rate, self.rate)
@@ -101,7 +100,7 @@ class ConverterStream:
 
     def _parted(self, found: Frames) -> Frames:
         analysis = parted(found["log_mel"], found)
-        level = (self._level(found["log_mel"])[:, 0] + NOMINAL).clip(min=SILENT + 4)
+        level = self._level(found["log_mel"], analysis["voicing"] > CLEAR)
         controls = smoothed_controls(analysis["controls"], analysis["pitch"])
         analysis["pitch"] = self._transposer(analysis["pitch"], audible_voicing(analysis, level))
         return {

@@ -6,12 +6,39 @@ each frame to the input's level sounds far less natural.
 
 import numpy as np
 
-from timbrel.dsp.level import NOMINAL, FadingSums, frame_levels
+from timbrel.dsp.arrays import windows
+from timbrel.dsp.level import NOMINAL, FadingSums, LevelFollower, frame_levels
 from timbrel.runtime.conversion.features import PAUSE
 
 MOST_RISE = 1.2  # nepers by which a frame of speech may come out louder than it went in
 MEMORY = 300  # frames over which a stream's loudness is matched
 TRUSTED = 0.1  # a stream's gain stays near 1 until it has this share of a speech frame's energy
+ASSUMED, WANING = 0.0, 0.05  # a stream's least level at first, and its fall with each spoken frame
+STANDS_OUT, RECENT = 1.2, 50  # nepers by which speech exceeds the quietest of that many frames
+
+
+class LiveLevel:
+    """The level of a stream's speech so far.
+
+    Only voiced frames that stand out move it. Otherwise room tone would pass for speech, at the
+    start and in a long pause, and come out as a held vowel.
+    """
+
+    def __init__(self) -> None:
+        self._follower, self._level, self._heard = LevelFollower(), ASSUMED, 0
+        self._recent = np.full(RECENT - 1, np.inf)
+
+    def __call__(self, log_mel: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+        """(frames, bands) and (frames,) -> (frames,)."""
+        recent = np.r_[self._recent, frame_levels(log_mel)]
+        spoken = voiced & (recent[RECENT - 1 :] > windows(recent, RECENT).min(axis=1) + STANDS_OUT)
+        levels = np.array([self._level])
+        if count := spoken.sum():
+            least = ASSUMED - WANING * (self._heard + np.arange(count))
+            levels = np.r_[levels, (self._follower(log_mel[spoken])[:, 0] + NOMINAL).clip(least)]
+        self._recent, self._level = recent[1 - RECENT :], levels[-1]
+        self._heard += count
+        return levels[spoken.cumsum()]
 
 
 def _ceilings(given: np.ndarray, level: float | np.ndarray) -> np.ndarray:
