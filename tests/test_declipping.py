@@ -60,13 +60,20 @@ def test_square_waves_stay_square():
     assert snr(declipped(notes, flat_tops(notes), RATE), notes) > 30
 
 
-def test_only_a_named_repair_raises_music_or_a_conservative_result(restorer, speech):
+def test_only_a_named_repair_raises_music(restorer):
     music = Audio(clipped(melody(6, RATE), 0.5, 0.5), RATE)
-    talk = Audio(clipped(speech.samples), RATE)
 
     def rise(restore, audio):
         return abs(restore(audio).samples).max() / abs(audio.samples).max()
 
     assert rise(restorer, music) < 1.3 < rise(timbrel.Restorer(fix="clipping"), music)
-    careful = timbrel.Restorer(conservative=True)
-    assert careful(talk).samples.std() <= talk.samples.std() < restorer(talk).samples.std()
+
+
+def test_conservative_takes_the_distortion_away_and_gets_no_louder(restorer, speech):
+    talk = Audio(clipped(speech.samples), RATE)
+    made = timbrel.Restorer(conservative=True)(talk).samples
+    assert made.std() <= talk.samples.std() < restorer(talk).samples.std()
+    before, after = (x[: 7 * RATE].reshape(28, -1).std(axis=1) for x in (talk.samples, made))
+    assert (after < 1.05 * before + 1e-4).all()
+    wrong = [1 - np.corrcoef(x, speech.samples)[0, 1] ** 2 for x in (talk.samples, made)]
+    assert wrong[1] < 0.7 * wrong[0]

@@ -6,7 +6,7 @@ that falls from step to step and rises with frequency.
 
 import numpy as np
 from scipy import fft
-from scipy.ndimage import binary_dilation
+from scipy.ndimage import binary_dilation, uniform_filter1d
 
 from timbrel.dsp.arrays import windows
 
@@ -15,6 +15,7 @@ STEPS, MOMENTUM = 24, 0.85
 THRESHOLDS = 5, 1e-4  # the first and the last, as powers, against the flat tops' own
 DOUBLED_HZ = 500  # the threshold grows by as much again over each
 SQUARE = 0.95  # with more of a hop than this in flat tops, it is a square wave
+HELD_S = 0.07  # half of the stretch whose power is held
 
 
 def _shrunk(hops: np.ndarray, window: np.ndarray, threshold: np.ndarray) -> np.ndarray:
@@ -51,3 +52,10 @@ def declipped(samples: np.ndarray, flat: np.ndarray, rate: int, start: int = 0) 
         state.put(places, peaks + MOMENTUM * (peaks - last))
     hops[free] = peaks
     return hops.ravel()[before : before + len(samples)]
+
+
+def no_louder(mended: np.ndarray, given: np.ndarray, rate: int) -> np.ndarray:
+    """Declipped (samples,), turned down smoothly to the power that each syllable had before."""
+    size, powers = round(HELD_S * rate) | 1, np.square([given, mended], dtype=np.float64)
+    before, after = uniform_filter1d(uniform_filter1d(powers, size), size).clip(min=1e-10)
+    return mended * np.sqrt(before / after).clip(max=1).astype(np.float32)

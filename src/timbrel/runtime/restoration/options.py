@@ -38,5 +38,4 @@ class Options:
             raise TimbrelError("--fix makes only the repairs that it names, so it cannot --isolate")
 
     def repairs(self, name: str) -> bool:
-        adds = name == "clipping" and self.conservative and not self.fix
-        return self.strength > 0 and name in (self.fix or REPAIRS) and not adds
+        return self.strength > 0 and name in (self.fix or REPAIRS)

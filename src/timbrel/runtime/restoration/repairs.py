@@ -5,7 +5,7 @@ import numpy as np
 from timbrel.dsp.framing import Section, Sections, fade_from
 from timbrel.dsp.repair.clicks import find_clicks, interpolate
 from timbrel.dsp.repair.clipping import flat_tops
-from timbrel.dsp.repair.declipping import declipped
+from timbrel.dsp.repair.declipping import declipped, no_louder
 from timbrel.dsp.repair.tones import tones_in
 from timbrel.runtime.diagnostics.diagnosis import SECTION_S, Span, Track
 from timbrel.runtime.restoration.options import Options
@@ -30,6 +30,7 @@ class Repairs:
         self._least_click = track.least_click if track.clicks and options.repairs("clicks") else 0
         self._declips = bool(track.clipped) and options.repairs("clipping")
         self._left = left_clipped(track, options)
+        self._holds_level = options.conservative and not options.fix
         self._idle = not (self._declips or self._least_click or any(self._lines))
         self._sections = Sections(len(track.channels), SECTION_S * rate, int(MARGIN_S * rate))
         self._overhang: np.ndarray | None = None  # the last section's tones, past its end
@@ -45,7 +46,8 @@ class Repairs:
         for span in self._left:
             first, stop = (max(0, round(s * self._rate) - start) for s in (span.start, span.end))
             flat[first:stop] = False
-        channel[:] = declipped(channel, flat, self._rate, start)
+        mended = declipped(channel, flat, self._rate, start)
+        channel[:] = no_louder(mended, channel, self._rate) if self._holds_level else mended
 
     def _repaired(self, section: Section) -> np.ndarray:
         given, own = section.padded, section.own
