@@ -45,6 +45,12 @@ def test_higher_quality_comes_closer(speech):
     assert errors == sorted(errors)
 
 
+def test_best_recovers_the_low_band_between_its_frames_too(speech):
+    made = timbrel.Vocoder(quality="best")(timbrel.mel(speech)).samples
+    true, found = (abs(stft(each[100:], 512))[:, 1:13] for each in (speech.samples, made))
+    assert snr(found, true) > 26.5
+
+
 @pytest.mark.parametrize("count", [1, 255, 256, 257, 1025])
 @pytest.mark.parametrize("preset", ["vocos", "bigvgan"])
 def test_length_is_exact(vocoder, count, preset):
