@@ -86,8 +86,8 @@ def test_room_tone_before_the_speech_is_not_made_a_vowel(converter, phrase, seed
     samples = gain * np.pad(phrase.samples, (96000, 24000))
     room = rumble(len(samples), 0.02 * gain * phrase.samples.std(), seed)
     made = live(converter, timbrel.Audio(samples + room, 24000)).samples
-    before, after = (band_db(part, 24000, 300, 3000) for part in (made[72000:90000], made[-18000:]))
-    assert before < after + 5
+    given, left = (band_db(each[72000:90000], 24000, 300, 3000) for each in (room, made))
+    assert left < given - 4  # as in any pause
 
 
 def test_level_outlasts_a_long_pause(speech):
