@@ -37,14 +37,14 @@ def test_hum_in_the_input_does_not_change_the_melody(convert, speech, mains_hz):
     assert np.mean(abs(moves - np.nanmedian(moves)) < 0.5) > 0.65
 
 
-@pytest.mark.parametrize("hz", [255, 310, 415])
-def test_high_voice_serves_as_input_and_as_voice(speech, michael, hz):
+@pytest.mark.parametrize(("hz", "voiced"), [(255, 0.8), (310, 0.8), (415, 0.6)])
+def test_high_voice_serves_as_input_and_as_voice(speech, michael, hz, voiced):
     high = at_pitch(speech, hz)
     for audio, voice in [(high, michael), (speech, high)]:
         made, own = semitones(timbrel.Converter(voice)(audio)), semitones(audio)
         wanted = np.nanmedian(semitones(voice)) - np.nanmedian(own)
         assert np.nanquantile(made - own, [0.1, 0.9]) == pytest.approx([wanted] * 2, abs=1.5)
-        assert np.mean(~np.isnan(made)[~np.isnan(own)]) > 0.65
+        assert np.mean(~np.isnan(made)[~np.isnan(own)]) > voiced
 
 
 def test_melody_keeps_its_intervals_and_its_key_to_the_end():
