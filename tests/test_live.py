@@ -9,7 +9,7 @@ from voices import at_pitch, contour, rumble, semitones, sung
 
 import timbrel
 from timbrel import TimbrelError
-from timbrel.dsp.level import typical_level
+from timbrel.dsp.level import frame_levels, typical_of
 from timbrel.dsp.logmel import to_log_mel
 from timbrel.dsp.resample import PromptResampler, resample
 from timbrel.dsp.stft import stft
@@ -91,10 +91,11 @@ def test_room_tone_before_the_speech_is_not_made_a_vowel(converter, phrase, seed
 
 
 def test_level_outlasts_a_long_pause(speech):
-    talk, room = (to_log_mel(stft(each)) for each in (speech.samples, rumble(24000, 0.003, 0)))
+    sounds = speech.samples, rumble(24000, 0.003, 0)
+    talk, room = (frame_levels(to_log_mel(stft(each))) for each in sounds)
     follow = LiveLevel()
     level = follow(talk, np.ones(len(talk), bool))[-1]
-    assert level == pytest.approx(typical_level(talk), abs=0.2)
+    assert level == pytest.approx(typical_of(talk), abs=0.2)
     for _ in range(200):
         last = follow(room, np.arange(len(room)) % 7 == 0)[-1]  # some noise passes for voiced
     assert last == pytest.approx(level, abs=0.3)

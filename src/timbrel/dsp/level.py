@@ -22,10 +22,6 @@ def typical_of(levels: np.ndarray) -> float:
     return float(np.average(levels, weights=np.exp(EMPHASIS * levels.astype(np.float64))))
 
 
-def typical_level(log_mel: np.ndarray) -> float:
-    return typical_of(frame_levels(log_mel))
-
-
 class FadingSums:
     """Running sums of a stream of (frames, n) terms, each of which fades over `memory` frames."""
 
@@ -40,14 +36,13 @@ class FadingSums:
 
 
 class LevelFollower:
-    """A running `typical_level`. It may start as if it had seen `frames` at `level` already."""
+    """A running `typical_of`. It may start as if it had seen `frames` at `level` already."""
 
     def __init__(self, level: float = 0, frames: float = 0) -> None:
         self._sums = FadingSums(frames * np.exp(EMPHASIS * level) * np.array([level, 1]), MEMORY)
 
-    def __call__(self, log_mel: np.ndarray) -> np.ndarray:
-        """(frames, bands) -> (frames, 1): how far the level so far lies above the nominal one."""
-        levels = frame_levels(log_mel)
+    def __call__(self, levels: np.ndarray) -> np.ndarray:
+        """(frames,) -> (frames, 1): how far the level so far lies above the nominal one."""
         terms = np.exp(EMPHASIS * levels)[:, None] * np.stack([levels, np.ones_like(levels)], 1)
         sums = self._sums(terms)
         return (sums[:, :1] / sums[:, 1:] - NOMINAL).astype(np.float32)

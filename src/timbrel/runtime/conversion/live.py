@@ -100,7 +100,7 @@ class ConverterStream:
 
     def _parted(self, found: Frames) -> Frames:
         analysis = parted(found["log_mel"], found)
-        level = self._level(found["log_mel"], analysis["voicing"] > CLEAR)
+        level = self._level(analysis["level"], analysis["voicing"] > CLEAR)
         controls = smoothed_controls(analysis["controls"], analysis["pitch"])
         analysis["pitch"] = self._transposer(analysis["pitch"], audible_voicing(analysis, level))
         return {

@@ -28,14 +28,14 @@ class LiveLevel:
         self._follower, self._level, self._heard = LevelFollower(), ASSUMED, 0
         self._recent = np.full(RECENT - 1, np.inf)
 
-    def __call__(self, log_mel: np.ndarray, voiced: np.ndarray) -> np.ndarray:
-        """(frames, bands) and (frames,) -> (frames,)."""
-        recent = np.r_[self._recent, frame_levels(log_mel)]
-        spoken = voiced & (recent[RECENT - 1 :] > windows(recent, RECENT).min(axis=1) + STANDS_OUT)
+    def __call__(self, given: np.ndarray, voiced: np.ndarray) -> np.ndarray:
+        """From the levels of the input's frames. All are (frames,)."""
+        recent = np.r_[self._recent, given]
+        spoken = voiced & (given > windows(recent, RECENT).min(axis=1) + STANDS_OUT)
         levels = np.array([self._level])
         if count := spoken.sum():
             least = ASSUMED - WANING * (self._heard + np.arange(count))
-            levels = np.r_[levels, (self._follower(log_mel[spoken])[:, 0] + NOMINAL).clip(least)]
+            levels = np.r_[levels, (self._follower(given[spoken])[:, 0] + NOMINAL).clip(least)]
         self._recent, self._level = recent[1 - RECENT :], levels[-1]
         self._heard += count
         return levels[spoken.cumsum()]

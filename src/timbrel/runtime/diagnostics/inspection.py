@@ -46,7 +46,7 @@ def is_pause(logits: np.ndarray) -> np.ndarray:
 
 
 def _speech_levels(weights: np.ndarray, sums: np.ndarray) -> np.ndarray:
-    """(steps,): `typical_level` around each, or where nobody speaks for long, over them all."""
+    """(steps,): the typical level around each, or where nobody speaks for long, over them all."""
     reach = 4 * LEVEL_MEMORY
     kernel = np.exp(-abs(np.arange(-reach, reach + 1)) / LEVEL_MEMORY)
     near_weights, near_sums = (

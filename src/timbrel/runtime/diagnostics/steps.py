@@ -70,8 +70,9 @@ class Steps:
             log_mel = np.concatenate([log_mel, mirrored])
         if not len(log_mel):
             return {}
-        level = self._follower(log_mel)
-        levels = np.column_stack([frame_levels(log_mel).reshape(-1, FRAMES), level[::FRAMES]])
+        own = frame_levels(log_mel)
+        level = self._follower(own)
+        levels = np.column_stack([own.reshape(-1, FRAMES), level[::FRAMES]])
         self._levels = np.concatenate([self._levels, levels])
         features = classifier_features(log_mel, level)
         logits = self._network({"features": features})[self._answer]

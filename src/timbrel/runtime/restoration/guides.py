@@ -9,7 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
-from timbrel.dsp.level import LevelFollower
+from timbrel.dsp.level import LevelFollower, frame_levels
 from timbrel.dsp.melspec import HOP
 from timbrel.dsp.timeline import STEP_S
 from timbrel.runtime.diagnostics import timeline
@@ -99,7 +99,7 @@ class Estimating:
         self.lag_s = self._steps.lag_s + STEP_S
 
     def about(self, log_mel: np.ndarray) -> Frames:
-        return {"level": self._level(log_mel)}
+        return {"level": self._level(frame_levels(log_mel))}
 
     def push(self, block: np.ndarray, last: bool) -> None:
         self.settled = last

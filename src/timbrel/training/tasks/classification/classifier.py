@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch.nn import functional
 
 from timbrel.degradations.filters import log_uniform
-from timbrel.dsp.level import NOMINAL, LevelFollower, typical_level
+from timbrel.dsp.level import NOMINAL, LevelFollower, frame_levels, typical_of
 from timbrel.dsp.logmel import to_log_mel
 from timbrel.dsp.melspec import interpolation
 from timbrel.dsp.stft import stft
@@ -75,11 +75,12 @@ class ClassifierTask(Task):
     def example(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
         log_mel, labels = self._pooled(data, int(rng.integers(self.recipe.data.pool or 2**62)))
         log_mel = _varied(log_mel.astype(np.float32), rng)
-        earlier = max(typical_level(log_mel), NOMINAL - 0.5) + rng.triangular(-0.7, 0, 1.2)
+        levels = frame_levels(log_mel)
+        earlier = max(typical_of(levels), NOMINAL - 0.5) + rng.triangular(-0.7, 0, 1.2)
         follower = LevelFollower(
             earlier, 0 if rng.random() < AT_START else log_uniform(rng, 30, 1e3)
         )
-        return {"features": classifier_features(log_mel, follower(log_mel)), "labels": labels}
+        return {"features": classifier_features(log_mel, follower(levels)), "labels": labels}
 
     def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
         return stacked([self.example(data, rng) for _ in range(self.recipe.data.batch)])

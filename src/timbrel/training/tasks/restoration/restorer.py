@@ -14,7 +14,7 @@ from timbrel.degradations.codecs import has_codecs
 from timbrel.dsp.cepstra import mel_cepstra
 from timbrel.dsp.channel import LEVEL, active_rms
 from timbrel.dsp.estimation import WHITE
-from timbrel.dsp.level import NOMINAL, LevelFollower, typical_level
+from timbrel.dsp.level import NOMINAL, LevelFollower, frame_levels, typical_of
 from timbrel.dsp.logmel import TINY, averaging, common_input, to_log_mel
 from timbrel.dsp.melspec import BINS, FFT, HOP, MelSpec
 from timbrel.dsp.peaks import peak_shape
@@ -113,10 +113,10 @@ class RestorerTask(Task):
     def inputs(self, samples: np.ndarray, rng: Generator, at_start: bool) -> dict[str, np.ndarray]:
         """The network's `features`, and the `level` that was taken from them."""
         source = to_log_mel(stft(samples), self.spec)
-        earlier = max(typical_level(source), NOMINAL - 1) + rng.triangular(-0.7, -0.1, 2.2)
-        level = LevelFollower(earlier, 0 if at_start else filters.log_uniform(rng, 30, 1000))(
-            source
-        )
+        levels = frame_levels(source)
+        earlier = max(typical_of(levels), NOMINAL - 1) + rng.triangular(-0.7, -0.1, 2.2)
+        heard = 0 if at_start else filters.log_uniform(rng, 30, 1000)
+        level = LevelFollower(earlier, heard)(levels)
         features = restorer_features(source, peak_shape(samples), level)
         if self.source_filter:
             found = run_vocoder({"features": common_input(source, self.spec)})
