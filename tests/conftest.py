@@ -1,3 +1,4 @@
+import os
 import sys
 from dataclasses import dataclass
 
@@ -7,6 +8,9 @@ from helpers import EXAMPLES
 
 import timbrel
 from timbrel.cli import main
+
+# httpcore2 2.19 overflows on a timeout of over 24 days, which some machines set for the hub.
+os.environ["HF_HUB_ETAG_TIMEOUT"] = str(min(int(os.environ.get("HF_HUB_ETAG_TIMEOUT", 10)), 86400))
 
 
 @dataclass
