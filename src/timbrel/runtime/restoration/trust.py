@@ -13,16 +13,19 @@ from timbrel.runtime.engine.workers import Workers
 from timbrel.runtime.restoration.features import band_room_tone
 
 # The coherences between which synthesis gives way to the input, for a frame and for a band in it.
-SOUND_FRAME, SOUND_BAND = (0.75, 0.85), (0.1, 0.3)
-NEAR, LATELY = Context(10, 8), Context(240, 8)  # the frames over which the input's state is judged
-CLEAN_SPEECH = 0.76, 0.82  # the coherences of late between which speech comes to count as clean
+SOUND_FRAME, SOUND_BAND = (0.9, 0.95), (0.1, 0.3)
+NEAR, LATELY = Context(10, 8), Context(700, 8)  # the frames over which the input's state is judged
+# The coherences of late between which speech comes to count as clean. Under them, synthesis sounds
+# better than the input; they lie close, since a mixture of the two sounds worse than either.
+CLEAN_SPEECH = 0.86, 0.88
 NOISY = 0.35, 0.2  # and the mean nepers of noise that it could not keep, which would come and go
 DRYING = 0.3  # nepers that such speech keeps over the model's
 FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
-ACTIVE = 0.3, 0.5  # the loudness near those, as a share of that of late
+ACTIVE = 0.2, 0.4  # the loudness near those, as a share of that of late
 INTRUDING = 0.8, 0.4  # falls nearby: at the first a knock or a bark goes, at the other nothing
 QUIET = NOMINAL - 2  # the level under which no fall counts
 SLIGHT = 0.15  # nepers; where the input is kept, a smaller change than this is not worth making
+POWER = 0.8  # of its size, by which a band's coherence counts
 LOST = 0.7  # nepers by which a band that the input has lost is under its prediction
 SUMMED_AT_ONCE = 1 << 16  # frames; each is only four numbers
 
@@ -41,7 +44,7 @@ def _summed(frames: Frames, spec: MelSpec) -> Frames:
     Its `noise` is the mean of the nepers that each band must lose, and its `fall` is its sum's.
     """
     source, log_mel = frames["source"], frames["log_mel"] + frames["level"]
-    loudness = np.exp(0.5 * np.minimum(log_mel, source))
+    loudness = np.exp(POWER * np.minimum(log_mel, source))
     loudness *= log_mel - source < LOST  # such a band does not count
     allowed = np.maximum(log_mel + DRYING, frames["level"] + band_room_tone(spec) + FAINT[0])
     left = np.maximum(frame_levels(np.minimum(source, allowed)), frames["level"][:, 0] + QUIET)
