@@ -26,6 +26,19 @@ def test_clean_speech_passes_unharmed(restorer, speech):
     assert snr(restorer(speech).samples, speech.samples) > 18
 
 
+@pytest.mark.parametrize(("under_db", "anew"), [(20, False), (13, True)])
+def test_speech_is_made_anew_once_its_room_can_be_heard(restorer, speech, under_db, anew):
+    response = np.random.default_rng(0).standard_normal(7200) * np.exp(-np.arange(7200) / 1000)
+    response[:120] = 0
+    response *= 10 ** (-under_db / 20) / np.linalg.norm(response)
+    response[0] = 1
+    roomy = Audio(np.convolve(speech.samples, response)[: len(speech.samples)], speech.rate)
+    stream = restorer.stream_for(roomy, timbrel.inspect(roomy))
+    list(stream.blocks(roomy))
+    share = sum(end - start for start, end in stream.made_anew()) / roomy.seconds
+    assert share > 0.7 if anew else share == 0
+
+
 def test_speech_keeps_its_level_and_pauses_go_quiet(restorer, speech, noisy):
     restored = restorer(noisy).samples
     assert db(restored) == pytest.approx(db(speech.samples), abs=1)
