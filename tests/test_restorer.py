@@ -35,7 +35,7 @@ def test_speech_is_made_anew_once_its_room_can_be_heard(restorer, speech, under_
     roomy = Audio(np.convolve(speech.samples, response)[: len(speech.samples)], speech.rate)
     stream = restorer.stream_for(roomy, timbrel.inspect(roomy))
     list(stream.blocks(roomy))
-    share = sum(end - start for start, end in stream.made_anew()) / roomy.seconds
+    share = sum(end - start for start, end in stream.made_anew()) / (len(roomy.samples) / roomy.rate)
     assert share > 0.7 if anew else share == 0
 
 

@@ -19,6 +19,7 @@ NEAR, LATELY = Context(10, 8), Context(700, 8)  # the frames over which the inpu
 # better than the input; they lie close, since a mixture of the two sounds worse than either.
 CLEAN_SPEECH = 0.86, 0.88
 NOISY = 0.35, 0.2  # and the mean nepers of noise that it could not keep, which would come and go
+NOISE_HEARD = Context(240, 8)  # shorter, so that hiss goes from the first words
 DRYING = 0.3  # nepers that such speech keeps over the model's
 FAINT = 1.6, 2.6  # and over room tone: in a pause, and near speech
 ACTIVE = 0.2, 0.4  # the loudness near those, as a share of that of late
@@ -69,7 +70,7 @@ def _judged(frames: Frames) -> Frames:
     sound, total, sound_lately, total_lately = (
         _mean(frames[name], context) for context in (NEAR, LATELY) for name in ("sound", "total")
     )
-    noiseless = _ramp(_mean(frames["noise"], LATELY), NOISY)
+    noiseless = _ramp(_mean(frames["noise"], NOISE_HEARD), NOISY)
     return {
         "trusted": _ramp(sound / total, SOUND_FRAME),
         "clean": _ramp(sound_lately / total_lately, CLEAN_SPEECH) * noiseless,
