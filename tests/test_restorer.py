@@ -35,8 +35,8 @@ def test_speech_is_made_anew_once_its_room_can_be_heard(restorer, speech, under_
     roomy = Audio(np.convolve(speech.samples, response)[: len(speech.samples)], speech.rate)
     stream = restorer.stream_for(roomy, timbrel.inspect(roomy))
     list(stream.blocks(roomy))
-    share = sum(end - start for start, end in stream.made_anew()) / (len(roomy.samples) / roomy.rate)
-    assert share > 0.7 if anew else share == 0
+    share = np.diff(stream.made_anew() or [(0, 0)]).sum() * roomy.rate / len(roomy.samples)
+    assert share == pytest.approx(0.8 * anew, abs=0.1)  # the rest is pauses
 
 
 def test_speech_keeps_its_level_and_pauses_go_quiet(restorer, speech, noisy):
