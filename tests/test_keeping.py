@@ -10,7 +10,8 @@ from helpers import at_rate, band_db, clicked, db, hum, melody, noise, random_pi
 import timbrel
 from timbrel import Audio
 from timbrel.degradations.filters import shape
-from timbrel.runtime.restoration.sparing import spared
+from timbrel.runtime.engine.stages import cut
+from timbrel.runtime.restoration.sparing import Doubting, spared
 from timbrel.training.tasks.restoration.talk import whispered
 
 RATE = 24000
@@ -158,3 +159,13 @@ def test_no_hole_of_8_db_is_cut_in_what_may_be_a_second_talker(cut_db):
     frames = {"source": source, "log_mel": log_mel, "level": 0, "coherence": source}
     assert 8.686 * (source - spared(frames | {"doubt": np.ones(40)})["log_mel"]).max() < 7.5
     assert (spared(frames | {"doubt": np.zeros(40)})["log_mel"] == log_mel).all()
+
+
+@pytest.mark.parametrize(("usual_db", "left"), [(0, 1), (2, 1), (8, 0)])
+def test_doubt_goes_where_sure_speech_is_cut_too_in_any_blocks(usual_db, left):
+    source, doubt = np.ones((200, 100), "f4"), np.arange(200) >= 150
+    log_mel = source - np.where(doubt, 12, usual_db)[:, None] / 8.686
+    frames = {"source": source, "log_mel": log_mel, "level": np.zeros((200, 1)), "doubt": doubt}
+    whole, stream = Doubting()(frames)["doubt"], Doubting()
+    blocks = [stream(cut(frames, start, start + 7))["doubt"] for start in range(0, 200, 7)]
+    assert whole == pytest.approx(left * doubt) and np.concatenate(blocks) == pytest.approx(whole)

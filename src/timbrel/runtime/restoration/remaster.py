@@ -76,7 +76,7 @@ class Remaster:
             self._normalise,
             *finding,
             analysis.stage(workers, live),
-            *([spare] if guide.settled else []),
+            *([sparing.Doubting(), spare] if guide.settled else []),
             *trusting(self._spec, workers),
             *(taking_away if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
