@@ -6,11 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import parameters_to_vector
 
 import timbrel
 from timbrel import TimbrelError, adaptation
 from timbrel.bundle import open_bundle
+from timbrel.models.discriminators import Discriminators
 from timbrel.models.kinds import build_network
+from timbrel.training.checkpoints.weights import starting_discriminator
 from timbrel.training.data.corpus import Corpus
 from timbrel.training.data.sampler import Data, Sampler, clips_of
 from timbrel.training.engine import loop
@@ -90,7 +93,7 @@ def archive(speech, tmp_path):
 @pytest.mark.parametrize("after", [3.1, 2.9])
 def test_adapt_hands_back_only_a_better_model(cli, archive, phrase, monkeypatch, after):
     scores = iter([2.0, 3.0, after])
-    monkeypatch.setattr(adaptation, "_dnsmos", lambda *arguments: next(scores))
+    monkeypatch.setattr(adaptation, "_mos", lambda *arguments: next(scores))
     if after < 3:  # that model is thrown away, and making it is slow
         monkeypatch.setattr(adaptation, "export_run", lambda *arguments, blend: None)
     (archive / "broken.wav").write_bytes(b"RIFF")
@@ -115,7 +118,7 @@ def test_adapt_refuses_too_little_audio_and_leaves_nothing(phrase, tmp_path):
 
 
 def test_interrupted_adapt_goes_on_and_unmaps_what_it_deletes(cli, archive, phrase, monkeypatch):
-    monkeypatch.setattr(adaptation, "_dnsmos", lambda *arguments: 3)
+    monkeypatch.setattr(adaptation, "_mos", lambda *arguments: 3)
     monkeypatch.setattr(adaptation, "export_run", lambda *arguments, blend: None)
     phrase.save("clean/a.wav")
     steps, advance, rmtree, maps = [], Trainer.advance, shutil.rmtree, Path("/proc/self/maps")
@@ -139,3 +142,19 @@ def test_interrupted_adapt_goes_on_and_unmaps_what_it_deletes(cli, archive, phra
     assert ran.code != 0 and "the same command goes on" in ran.err and not Path("mine").exists()
     assert cli(*command).code == 0 and steps == [0, 1]
     assert open_bundle("mine") and not Path("mine.unfinished").exists()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "init", "trained"),
+    [
+        ("restorer-dual", "restorer", True),
+        ("restorer-finetune", "restorer", True),
+        ("restorer-gpu", "restorer", False),  # its discriminator is wider
+        ("converter", "converter", False),
+    ],
+)
+def test_a_run_starts_against_the_discriminator_that_its_model_has(recipe, init, trained):
+    fresh = Discriminators(load_recipe(recipe).adversarial.discriminators)
+    before = parameters_to_vector(fresh.parameters())
+    fresh.load_state_dict(starting_discriminator(init, fresh))
+    assert before.equal(parameters_to_vector(fresh.parameters())) != trained

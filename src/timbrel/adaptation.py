@@ -16,7 +16,7 @@ from timbrel.audio.buffer import Audio
 from timbrel.audio.read import AudioFile
 from timbrel.audio.recognise import audio_in
 from timbrel.errors import TimbrelError
-from timbrel.evaluation import perceptual
+from timbrel.evaluation import distill_mos, perceptual
 from timbrel.files import PathLike, staged_folder
 from timbrel.runtime.engine.workers import core_count
 from timbrel.runtime.restoration.restorer import Restorer
@@ -36,7 +36,7 @@ HELD_OUT_ONE_IN, MOST_HELD_OUT = 8, 12  # pieces
 
 @dataclass(frozen=True)
 class Adaptation:
-    """DNSMOS on the audio held out: as recorded, and restored before and after adapting."""
+    """Distill-MOS on the audio held out: as recorded, and restored before and after adapting."""
 
     recorded: float
     before: float
@@ -49,7 +49,7 @@ class Adaptation:
     def __str__(self) -> str:
         verdict = "" if self.improved else " That is no better, so the weights are unchanged."
         return (
-            f"DNSMOS on audio held out: {self.recorded:.2f} as recorded, {self.before:.2f} "
+            f"MOS on audio held out: {self.recorded:.2f} as recorded, {self.before:.2f} "
             f"restored before adapting, {self.after:.2f} after.{verdict}"
         )
 
@@ -85,11 +85,12 @@ def _hold_out(corpus: Corpus) -> list[np.ndarray]:
     return [corpus.samples(clip, 0, clip.length) for clip in held]
 
 
-def _dnsmos(pieces: list[np.ndarray], model: PathLike | None, threads: int | None) -> float:
+def _mos(pieces: list[np.ndarray], model: PathLike | None, threads: int | None) -> float:
+    """Not DNSMOS, which can rise while restored speech gets less natural."""
     audios = [Audio(piece, RATE) for piece in pieces]
     audios = list(map(Restorer(model, threads), audios)) if model else audios
     narrow = (soxr.resample(each.samples, each.rate, perceptual.RATE) for each in audios)
-    return float(np.mean([perceptual.dnsmos(each)["dnsmos"] or 0 for each in narrow]))
+    return float(np.mean([distill_mos.mos(each) for each in narrow]))
 
 
 def work_folder(output: PathLike) -> Path:
@@ -152,7 +153,7 @@ def adapt(
         on_progress(1, "scoring")
         adapted = scratch / "model" / Path(output).resolve().name
         export_run(run, adapted, blend=str(start.folder))
-        result = Adaptation(*(_dnsmos(held_out, each, threads) for each in (None, model, adapted)))
+        result = Adaptation(*(_mos(held_out, each, threads) for each in (None, model, adapted)))
         best = bundle.open_bundle(adapted) if result.improved else start
         for name in (bundle.MANIFEST, *best.manifest.checksums):
             shutil.copyfile(best.folder / name, draft / name)

@@ -34,7 +34,7 @@ EXTRAS = {
     "web": "fastapi uvicorn matplotlib",
     "dask": "distributed",
 }
-EXTRAS["adapt"] = f"{EXTRAS['train']} {EXTRAS['eval']}"
+EXTRAS["adapt"] = " ".join(EXTRAS[each] for each in ("train", "eval", "mos"))
 USUAL_EXTRA = {"eval": "eval", "adapt": "adapt", "serve": "web", "convert": "asr"}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)

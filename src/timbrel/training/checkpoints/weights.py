@@ -18,6 +18,8 @@ from timbrel.models.network import Network, fits
 from timbrel.training.checkpoints import checkpoint
 from timbrel.training.checkpoints.hifigan_weights import generator_weights
 
+DISCRIMINATOR = "discriminator.safetensors"  # a model's folder need not have one
+
 
 def _stored(bundle: Bundle) -> dict[str, Tensor]:
     return migration.weights(load(bundle.read(WEIGHTS)))
@@ -66,9 +68,13 @@ def starting_weights(init: str, network: Network, option: str = "--init") -> dic
 
 
 def starting_discriminator(init: str, discriminator: nn.Module) -> dict[str, Tensor]:
-    """The weights of the run `init`'s discriminator, if it has a like one, or else its own."""
+    """The weights of `init`'s discriminator, if it has a like one, or else its own.
+
+    Against an untrained one, a short run makes a trained model sound less natural.
+    """
+    weights: dict[str, Tensor] = {}
     if (Path(init) / checkpoint.NAME).is_file():
-        saved = checkpoint.load_checkpoint(Path(init))["discriminator"]
-        if saved and fits(discriminator, saved["weights"]):
-            return saved["weights"]
-    return discriminator.state_dict()
+        weights = (checkpoint.load_checkpoint(Path(init))["discriminator"] or {}).get("weights", {})
+    elif not Path(init).is_file() and (path := open_bundle(init).folder / DISCRIMINATOR).is_file():
+        weights = load(path.read_bytes())
+    return weights if fits(discriminator, weights) else discriminator.state_dict()
