@@ -70,13 +70,16 @@ class Remaster:
             Overlapped(masking.mask, masking.NEEDS, masking.CONTEXT, workers),
             partial(_masked, spec=self._spec, strength=strength),
         ]
-        spare = Overlapped(sparing.spared, sparing.NEEDS, sparing.CONTEXT, workers)
+        spare: list[Stage] = [
+            sparing.Doubting(),
+            Overlapped(sparing.spared, sparing.NEEDS, sparing.CONTEXT, workers),
+        ]
         self._stages = Chain(
             *([Gathered(LIVE_WAIT)] if live else []),
             self._normalise,
             *finding,
             analysis.stage(workers, live),
-            *([sparing.Doubting(), spare] if guide.settled else []),
+            *(spare if guide.settled else []),
             *trusting(self._spec, workers),
             *(taking_away if options.conservative else remaking),
             Overlapped(_render, ("spectrum", "top_gain"), HOPS_CONTEXT, workers),
