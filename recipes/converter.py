@@ -1,4 +1,4 @@
-"""Rebuild the converter: by self-reconstruction, then on parallel data; then the live one."""
+"""Rebuild the converter: by self-reconstruction, on kNN-VC pairs, on aligned ones; then live."""
 
 from argparse import ArgumentParser, Namespace
 from functools import partial
@@ -12,7 +12,11 @@ from timbrel.evaluation.measures import Scores
 from timbrel.evaluation.sets import score_set
 from timbrel.runtime.conversion.converter import Converter
 
-STAGES = {"reconstruction": "converter", "parallel": "converter-parallel"}
+STAGES = {
+    "reconstruction": "converter",
+    "parallel": "converter-parallel",
+    "aligned": "converter-aligned",
+}
 
 
 def measure(shop: Workshop, model: Path) -> dict[str, Scores]:
@@ -29,7 +33,8 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
     for (name, recipe), steps in zip(STAGES.items(), options.steps, strict=True):
         if steps:
             stage = f"{options.name or 'converter'}/{name}"
-            init = shop.train(stage, recipe, steps, init, data, validation=held_out)
+            pairs = [shop.corpus(kokoro.aligned)] if name == "aligned" else []
+            init = shop.train(stage, recipe, steps, init, data + pairs, validation=held_out)
             shop.scores(stage, partial(measure, shop, shop.export(stage)))
     if options.live_steps:
         stage, teacher = (
@@ -45,6 +50,6 @@ def rebuild(shop: Workshop, options: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, nargs=2, default=[4000, 4000], help="0 skips a stage")
+    parser.add_argument("--steps", type=int, nargs=3, default=[4000] * 3, help="0 skips a stage")
     parser.add_argument("--live-steps", type=int, default=6000, help="0 skips the live model")
     command.run(rebuild, parser)

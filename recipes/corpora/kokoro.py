@@ -25,6 +25,8 @@ VOICE_PACKAGE = "kokoro-js", "1.2.1"  # its makers' own
 RATE = 24000
 BLENDS, SENTENCES_EACH = 400, 3  # about 80 minutes, of which the cleanest voices are kept
 LEAST_MOS = 4.5
+GROUPS = 100  # of three voices that say the same three sentences: about an hour
+MOST_PHONEMES = 509
 NAMED = [
     "af_bella",
     "bf_emma",
@@ -91,6 +93,22 @@ def _phonemes(text: str, accent: str) -> str:
     return phonemes.strip()
 
 
+def _with_durations(graph: str) -> bytes:
+    """Kokoro's graph, which now tells each phoneme's duration, and takes any `given` over 0."""
+    import onnx
+    from onnx import helper
+
+    model = onnx.load(graph)
+    nodes = model.graph.node
+    place = [node.name for node in nodes].index("/encoder/Cast")
+    own, nodes[place].input[0] = nodes[place].input[0], "durations"
+    nodes.insert(place, helper.make_node("Where", ["is_given", "given", own], ["durations"]))
+    nodes.insert(place, helper.make_node("Cast", ["given"], ["is_given"], to=onnx.TensorProto.BOOL))
+    for ends, name in ((model.graph.input, "given"), (model.graph.output, "durations")):
+        ends.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    return model.SerializeToString()
+
+
 class _Kokoro:
     def __init__(self, threads: int) -> None:
         import onnxruntime
@@ -102,40 +120,51 @@ class _Kokoro:
         )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
-        self._session = onnxruntime.InferenceSession(graph, options)
+        self._session = onnxruntime.InferenceSession(_with_durations(graph), options)
         self._ids = json.loads(Path(tokenizer).read_bytes())["model"]["vocab"]
 
-    def say(self, path: Path, text: str, accent: str, style: np.ndarray, speed: float) -> None:
-        """Write the speech, and English text beside it, unless an earlier run has."""
-        if path.exists():
+    def say(self, styles: dict[Path, np.ndarray], text: str, accent: str, speed: float) -> None:
+        """Write the speech in each style, all with the first's timing, unless an earlier run has.
+
+        English text is written beside it.
+        """
+        if all(path.exists() for path in styles):
             return
         ids = [self._ids[symbol] for symbol in _phonemes(text, accent) if symbol in self._ids]
-        ids = ids[: len(style) - 1]
+        ids = ids[:MOST_PHONEMES]
         inputs = {
             "input_ids": np.array([[0, *ids, 0]]),
-            "style": style[None, len(ids)].astype("f4"),
             "speed": np.array([speed], "f4"),
+            "given": np.zeros((1, len(ids) + 2), "f4"),
         }
-        if accent.startswith("en"):
-            with staged(path.with_suffix(".txt")) as draft:
-                draft.write_text(text, "utf-8")
-        Audio(self._session.run(None, inputs)[0].ravel(), RATE).save(path)
+        for path, style in styles.items():
+            if accent.startswith("en"):
+                with staged(path.with_suffix(".txt")) as draft:
+                    draft.write_text(text, "utf-8")
+            inputs["style"] = style[None, len(ids)].astype("f4")
+            samples, inputs["given"] = self._session.run(None, inputs)
+            Audio(samples.ravel(), RATE).save(path, overwrite=True)
 
 
 def _entry(path: Path) -> Entry:
     return Entry(path, path.parent.name, text_beside(path))
 
 
+def _blend(copies: Path, sex: str, rng: np.random.Generator) -> np.ndarray:
+    """The style of two or three voices together. `sex` is the second letter of their names."""
+    styles = _styles(copies)
+    names = rng.choice([name for name in styles if name[1] == sex], rng.integers(2, 4), False)
+    weights = rng.dirichlet(np.full(len(names), 0.7))
+    return np.tensordot(weights, [styles[name] for name in names], 1)
+
+
 def _scripts(copies: Path, count: int) -> Iterator[tuple[str, str, np.ndarray, float]]:
     """Each blend's text, accent, style and speed."""
-    styles, shares = _styles(copies), np.array([share for *_, share in LANGUAGES])
+    shares = np.array([share for *_, share in LANGUAGES])
     for number in range(count):
         rng = np.random.default_rng(number)
         language, accent, _ = LANGUAGES[rng.choice(len(LANGUAGES), p=shares / shares.sum())]
-        sex = rng.choice(["f", "m"])  # the second letter of a voice's name
-        names = rng.choice([name for name in styles if name[1] == sex], rng.integers(2, 4), False)
-        weights = rng.dirichlet(np.full(len(names), 0.7))
-        style = np.tensordot(weights, [styles[name] for name in names], 1)
+        style = _blend(copies, "fm"[rng.integers(2)], rng)
         texts = _sentences(copies, language) + (_prose(copies) if language == "en" else [])
         text = " ".join(texts[place] for place in rng.integers(len(texts), size=SENTENCES_EACH))
         yield text, accent, style, rng.uniform(0.8, 1.2)
@@ -144,11 +173,28 @@ def _scripts(copies: Path, count: int) -> Iterator[tuple[str, str, np.ndarray, f
 def blends(shop: Workshop, count: int = BLENDS) -> Iterator[Entry]:
     """A few sentences in each of many voices, each a blend of two or three. None is held out."""
     kokoro = _Kokoro(shop.threads)
-    for number, script in enumerate(_scripts(shop.copies, count)):
+    for number, (text, accent, style, speed) in enumerate(_scripts(shop.copies, count)):
         path = shop.audio / "kokoro" / f"blend-{number:04}" / "0.flac"
-        kokoro.say(path, *script)
+        kokoro.say({path: style}, text, accent, speed)
         if mos(load(path).samples) >= LEAST_MOS:
             yield _entry(path)
+
+
+def aligned(shop: Workshop, count: int = GROUPS) -> Iterator[Entry]:
+    """Groups of blended voices that say the same English with the same timing. None is held out."""
+    kokoro = _Kokoro(shop.threads)
+    texts = [t for t in _sentences(shop.copies, "en") + _prose(shop.copies) if 45 < len(t) < 75]
+    for number in range(count):
+        rng = np.random.default_rng([1, number])
+        voices = {
+            shop.audio / "aligned" / f"{number:04}-{place}": _blend(shop.copies, sex, rng)
+            for place, sex in enumerate("mfm" if number % 2 else "fmf")
+        }
+        for sentence in range(SENTENCES_EACH):
+            styles = {folder / f"{sentence}.flac": style for folder, style in voices.items()}
+            accent = "en-gb" if rng.random() < 1 / 3 else "en-us"
+            kokoro.say(styles, texts[rng.integers(len(texts))], accent, rng.uniform(0.9, 1.25))
+            yield from map(_entry, styles)
 
 
 def _named(shop: Workshop, sentences: range) -> Iterator[Entry]:
@@ -158,7 +204,7 @@ def _named(shop: Workshop, sentences: range) -> Iterator[Entry]:
         texts = np.random.default_rng(number).permutation(_sentences(shop.copies, "en"))
         for index in sentences:
             path = shop.audio / "named" / name.partition("_")[2] / f"{index:03}.flac"
-            kokoro.say(path, str(texts[index]), accent, _styles(shop.copies)[name], 1)
+            kokoro.say({path: _styles(shop.copies)[name]}, str(texts[index]), accent, 1)
             yield _entry(path)
 
 

@@ -47,6 +47,7 @@ class DataSettings(Settings):
     replay: float = Field(0, ge=0, lt=1)  # dual: the share of clean crops given `faults` instead
     reference_frames: int = Field(0, ge=0)  # AGAIN-VC; 0 is the crop itself, its halves swapped
     self_converted: float = Field(0, ge=0, le=1)  # converters: the share also given another voice
+    aligned: float = Field(0, ge=0, le=1)  # AGAIN-VC: the share from aligned clips of two voices
     pool: int = Field(0, ge=0)  # classifiers: scenes that are made once and held; 0 makes each anew
     spelt: float = Field(0, ge=0, le=1)  # Cotatron: the share of known words given as letters
 

@@ -11,7 +11,7 @@ INAUDIBLE = -6.5  # errors under this envelope count for little
 
 
 def audible(envelope: Tensor) -> Tensor:
-    return envelope.logaddexp(envelope.new_tensor(INAUDIBLE))
+    return envelope.logaddexp(envelope.new_full((), INAUDIBLE))
 
 
 def _loudness(envelope: Tensor) -> Tensor:

@@ -1,9 +1,12 @@
-"""AGAIN-VC's self-reconstruction: say a crop again, given more speech in the same voice."""
+"""AGAIN-VC's reconstruction: say a crop again, given more speech in the same voice."""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from numpy.random import Generator
 
+from timbrel.errors import TimbrelError
 from timbrel.models.again_vc import AgainSettings
 from timbrel.models.network import Network
 from timbrel.training.data.sampler import Data, Sampler
@@ -16,9 +19,10 @@ from timbrel.training.losses.mel import (
 from timbrel.training.losses.phones import phone_kl
 from timbrel.training.recipe import Recipe
 from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
+from timbrel.training.tasks.conversion.aligned import aligned_crops, aligned_pairs
 from timbrel.training.tasks.conversion.features import utterance, wrapped
 from timbrel.training.tasks.conversion.outcome import converter_outcome
-from timbrel.training.tasks.conversion.perturb import as_another_speaker, perturb_speaker
+from timbrel.training.tasks.conversion.perturb import PERTURBED, as_another_speaker, perturb_speaker
 
 
 class AgainTask(Task):
@@ -27,14 +31,33 @@ class AgainTask(Task):
         self.losses = ("mel", "square", "smooth", "loudness")
         if recipe.data.self_converted:
             self.losses += (*CONVERSION_LOSSES, "phone_kl")
+        self.aligned = round(recipe.data.aligned * recipe.data.batch)
+        assert isinstance(recipe.network, AgainSettings)
+        self.source_filter = recipe.network.source_filter
+        if self.aligned and not (self.source_filter and recipe.data.reference_frames):
+            raise TimbrelError("data.aligned needs network.source_filter and data.reference_frames")
+
+    def check(self, train: Data, on_note: Callable[[str], None]) -> None:
+        if self.aligned and not aligned_pairs(train.speech):
+            raise TimbrelError(
+                "data.aligned needs two speakers who say the same texts with the same timing, "
+                "in files of the same length, with transcripts"
+            )
+
+    def _aligned_example(self, sampler: Sampler, rng: Generator) -> dict[str, np.ndarray]:
+        data = self.recipe.data
+        source, *wanted = aligned_crops(sampler, rng, data.frames, data.reference_frames)
+        target, reference = as_another_speaker(wanted, rng, data.speed, data.eq_db)
+        features = perturb_speaker(source, rng) if rng.random() < PERTURBED else source
+        features[:, -2:] = target[:, -2:]
+        return {"features": features, "reference": reference, "target": target}
 
     def _example(self, sampler: Sampler, rng: Generator) -> dict[str, np.ndarray]:
-        data, settings = self.recipe.data, self.recipe.network
-        assert isinstance(settings, AgainSettings)
+        data = self.recipe.data
         seconds = (data.frames + data.reference_frames) / 90
         clips = sampler.draw_session(rng, seconds if data.reference_frames else 0)
         source = np.concatenate(
-            [utterance(*clip, self.conventions[0], settings.source_filter) for clip in clips]
+            [utterance(*clip, self.conventions[0], self.source_filter) for clip in clips]
         )
         start = int(rng.integers(max(1, len(source) - data.frames)))
         target = wrapped(source, start, data.frames)
@@ -43,13 +66,17 @@ class AgainTask(Task):
             reference = wrapped(source, start, data.reference_frames)
         else:
             reference = np.roll(target, data.frames // 2, axis=0)
-        if not settings.source_filter:
+        if not self.source_filter:
             return {"features": target, "reference": reference, "target": target}
         target, reference = as_another_speaker([target, reference], rng, data.speed, data.eq_db)
         return {"features": perturb_speaker(target, rng), "reference": reference, "target": target}
 
     def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
-        return stacked([self._example(data.speech, rng) for _ in range(self.recipe.data.batch)])
+        """The aligned examples come last. Held-out speech may have none."""
+        aligned = self.aligned if self.aligned and aligned_pairs(data.speech) else 0
+        makers = [self._example] * (self.recipe.data.batch - aligned)
+        makers += [self._aligned_example] * aligned
+        return stacked([make(data.speech, rng) for make in makers])
 
     def run(self, network: Network, batch: Batch) -> Outcome:
         features, bands = batch["features"], self.conventions[0].bands

@@ -25,10 +25,9 @@ from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
 from timbrel.training.tasks.conversion.features import wrapped
 from timbrel.training.tasks.conversion.knn import STEP, MatchingSet, matched, matching_set
 from timbrel.training.tasks.conversion.outcome import converter_outcome
-from timbrel.training.tasks.conversion.perturb import as_another_speaker, perturb_speaker
+from timbrel.training.tasks.conversion.perturb import PERTURBED, as_another_speaker, perturb_speaker
 
 LEAST_SECONDS = 40  # with less, a matching set lacks too many phones
-PERTURBED = 0.5  # the share of inputs that also get speaker perturbation
 
 
 class ParallelTask(Task):

@@ -9,6 +9,7 @@ from timbrel.dsp.voice import warping, without_harmonics
 from timbrel.runtime.conversion.features import FLOOR
 
 BANDS = NATIVE.bands
+PERTURBED = 0.5  # the share of the inputs in another voice that are perturbed as well
 
 
 def _curve(rng: Generator, knots: int | np.integer) -> np.ndarray:
