@@ -180,11 +180,11 @@ def blends(shop: Workshop, count: int = BLENDS) -> Iterator[Entry]:
             yield _entry(path)
 
 
-def aligned(shop: Workshop, count: int = GROUPS) -> Iterator[Entry]:
+def aligned(shop: Workshop) -> Iterator[Entry]:
     """Groups of blended voices that say the same English with the same timing. None is held out."""
     kokoro = _Kokoro(shop.threads)
     texts = [t for t in _sentences(shop.copies, "en") + _prose(shop.copies) if 45 < len(t) < 75]
-    for number in range(count):
+    for number in range(GROUPS):
         rng = np.random.default_rng([1, number])
         voices = {
             shop.audio / "aligned" / f"{number:04}-{place}": _blend(shop.copies, sex, rng)

@@ -22,7 +22,11 @@ from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
 from timbrel.training.tasks.conversion.aligned import aligned_crops, aligned_pairs
 from timbrel.training.tasks.conversion.features import utterance, wrapped
 from timbrel.training.tasks.conversion.outcome import converter_outcome
-from timbrel.training.tasks.conversion.perturb import PERTURBED, as_another_speaker, perturb_speaker
+from timbrel.training.tasks.conversion.perturb import (
+    as_another_speaker,
+    perturb_speaker,
+    varied_pair,
+)
 
 
 class AgainTask(Task):
@@ -46,11 +50,8 @@ class AgainTask(Task):
 
     def _aligned_example(self, sampler: Sampler, rng: Generator) -> dict[str, np.ndarray]:
         data = self.recipe.data
-        source, *wanted = aligned_crops(sampler, rng, data.frames, data.reference_frames)
-        target, reference = as_another_speaker(wanted, rng, data.speed, data.eq_db)
-        features = perturb_speaker(source, rng) if rng.random() < PERTURBED else source
-        features[:, -2:] = target[:, -2:]
-        return {"features": features, "reference": reference, "target": target}
+        source, target, reference = aligned_crops(sampler, rng, data.frames, data.reference_frames)
+        return varied_pair(source, target, reference, rng, data)
 
     def _example(self, sampler: Sampler, rng: Generator) -> dict[str, np.ndarray]:
         data = self.recipe.data

@@ -25,7 +25,7 @@ from timbrel.training.tasks.base import Batch, Outcome, Task, stacked
 from timbrel.training.tasks.conversion.features import wrapped
 from timbrel.training.tasks.conversion.knn import STEP, MatchingSet, matched, matching_set
 from timbrel.training.tasks.conversion.outcome import converter_outcome
-from timbrel.training.tasks.conversion.perturb import PERTURBED, as_another_speaker, perturb_speaker
+from timbrel.training.tasks.conversion.perturb import varied_pair
 
 LEAST_SECONDS = 40  # with less, a matching set lacks too many phones
 
@@ -72,10 +72,7 @@ class ParallelTask(Task):
             place = STEP * start + data.frames + rng.integers(min(spare, 1000))
             source, target, voice = synthetic, real, own
         reference = wrapped(voice.frames, int(place), data.reference_frames)
-        target, reference = as_another_speaker([target, reference], rng, data.speed, data.eq_db)
-        features = perturb_speaker(source, rng) if rng.random() < PERTURBED else source.copy()
-        features[:, -2:] = target[:, -2:]
-        return {"features": features, "reference": reference, "target": target, "source": source}
+        return varied_pair(source, target, reference, rng, data) | {"source": source}
 
     def batch(self, data: Data, rng: Generator) -> dict[str, np.ndarray]:
         places = range(self.recipe.data.batch, 0, -1)  # the conversions come last

@@ -7,6 +7,7 @@ from timbrel.degradations.filters import log_uniform
 from timbrel.dsp.logmel import NATIVE
 from timbrel.dsp.voice import warping, without_harmonics
 from timbrel.runtime.conversion.features import FLOOR
+from timbrel.training.recipe import DataSettings
 
 BANDS = NATIVE.bands
 PERTURBED = 0.5  # the share of the inputs in another voice that are perturbed as well
@@ -54,3 +55,17 @@ def perturb_speaker(clip: np.ndarray, rng: Generator) -> np.ndarray:
         floor = rng.uniform(-7, -3.5) + 0.5 * _curve(rng, 4) - np.linspace(-1, 1, BANDS)
         envelope = np.logaddexp(envelope, floor + 0.2 * rng.standard_normal(envelope.shape))
     return np.column_stack([envelope, clip[:, BANDS:]]).astype(np.float32)
+
+
+def varied_pair(
+    source: np.ndarray,
+    target: np.ndarray,
+    reference: np.ndarray,
+    rng: Generator,
+    data: DataSettings,
+) -> dict[str, np.ndarray]:
+    """An example from one crop in two voices. The input takes the target's pitch."""
+    target, reference = as_another_speaker([target, reference], rng, data.speed, data.eq_db)
+    features = perturb_speaker(source, rng) if rng.random() < PERTURBED else source.copy()
+    features[:, -2:] = target[:, -2:]
+    return {"features": features, "reference": reference, "target": target}
